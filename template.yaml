@@ -748,7 +748,7 @@ Resources:
                 Action: [dynamodb:DescribeStream, dynamodb:GetRecords, dynamodb:GetShardIterator, dynamodb:ListStreams]
                 Resource: !GetAtt EventsTable.StreamArn
               - Effect: Allow
-                Action: [dynamodb:GetItem, dynamodb:PutItem]
+                Action: [dynamodb:GetItem, dynamodb:PartiQLInsert, dynamodb:PutItem]
                 Resource: !GetAtt DeliveriesTable.Arn
               - Effect: Allow
                 Action: [dynamodb:GetItem, dynamodb:PutItem, dynamodb:Query]
@@ -786,7 +786,7 @@ Resources:
                 Action: [dynamodb:GetItem, dynamodb:PutItem]
                 Resource: !GetAtt EventsTable.Arn
               - Effect: Allow
-                Action: [dynamodb:BatchWriteItem, dynamodb:GetItem, dynamodb:PutItem, dynamodb:Query]
+                Action: [dynamodb:BatchWriteItem, dynamodb:GetItem, dynamodb:PartiQLUpdate, dynamodb:PutItem, dynamodb:Query]
                 Resource: !GetAtt DeliveriesTable.Arn
               - Effect: Allow
                 Action: [dynamodb:BatchGetItem, dynamodb:GetItem, dynamodb:PutItem, dynamodb:UpdateItem]
@@ -823,7 +823,14 @@ Resources:
                 Action: [dynamodb:BatchGetItem, dynamodb:BatchWriteItem, dynamodb:GetItem, dynamodb:PutItem]
                 Resource: !GetAtt EventsTable.Arn
               - Effect: Allow
-                Action: [dynamodb:BatchGetItem, dynamodb:BatchWriteItem, dynamodb:GetItem, dynamodb:PutItem, dynamodb:Query]
+                Action:
+                  - dynamodb:BatchGetItem
+                  - dynamodb:BatchWriteItem
+                  - dynamodb:GetItem
+                  - dynamodb:PartiQLInsert
+                  - dynamodb:PartiQLUpdate
+                  - dynamodb:PutItem
+                  - dynamodb:Query
                 Resource: !GetAtt DeliveriesTable.Arn
               - Effect: Allow
                 Action: [dynamodb:BatchGetItem, dynamodb:BatchWriteItem, dynamodb:GetItem, dynamodb:PutItem, dynamodb:Query, dynamodb:UpdateItem]

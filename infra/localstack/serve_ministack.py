@@ -7,11 +7,12 @@ import string
 from typing import Any
 
 from ministack import app
-from ministack.core import iam_evaluator
+from ministack.core import iam_actions, iam_evaluator
 from ministack.services import lambda_svc
 from ministack.services.cloudformation import provisioners
 
 stock_enforce = iam_evaluator.enforce
+stock_item_checks = iam_actions.dynamodb_transaction_checks
 stock_route = app._handle_special_data_plane_request
 stock_secret = provisioners._sm_secret_string
 stock_concurrency = lambda_svc._sqs_esm_concurrency
@@ -36,6 +37,14 @@ def record(caller: str, action: str, resource: str, allowed: bool) -> None:
         print(json.dumps({"caller": caller, "action": action, "resource": resource, "allowed": allowed}), file=log)
 
 
+def item_checks(action: str, body: bytes, region: str, account: str) -> Any:
+    """IAM has no action for a batch of PartiQL statements, and authorises each by its verb and its table."""
+    if action != "dynamodb:BatchExecuteStatement":
+        return stock_item_checks(action, body, region, account)
+    statements = {(it["Statement"].split()[0], it["Statement"].split('"')[1]) for it in json.loads(body)["Statements"]}
+    return [(f"dynamodb:PartiQL{verb.title()}", f"arn:aws:dynamodb:{region}:{account}:table/{table}") for verb, table in statements]
+
+
 def route(method: str, path: str, headers: dict[str, str], *rest: Any, **options: Any) -> Any:
     """A Function URL's rawPath stays percent-encoded."""
     return stock_route(method, options["raw_path"] if ".lambda-url." in headers.get("host", "") else path, headers, *rest, **options)
@@ -55,6 +64,7 @@ def concurrency(*arguments: Any) -> int:
 
 if __name__ == "__main__":
     iam_evaluator.enforce = enforce
+    iam_actions.dynamodb_transaction_checks = item_checks
     app._handle_special_data_plane_request = route
     provisioners._sm_secret_string = secret
     lambda_svc._sqs_esm_concurrency = concurrency

@@ -9,10 +9,18 @@ use aws_smithy_runtime_api::client::{
     orchestrator::{HttpRequest, HttpResponse},
     result::ConnectorError,
 };
-use dynoxide::{AttributeValue, Database, actions::put_item::PutItemRequest, errors::DynoxideError};
+use dynoxide::{
+    AttributeValue, Database,
+    actions::{
+        execute_transaction::{ExecuteTransactionRequest, ParameterizedStatement},
+        put_item::PutItemRequest,
+    },
+    errors::DynoxideError,
+};
 use model::EventId;
-use serde::{Serialize, de::DeserializeOwned};
-use store::schema::{DOCUMENT, EVENT_ID, Tables};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde_json::json;
+use store::schema::{DOCUMENT, EVENT_ID, PK, Tables};
 
 pub const EVENTS: &str = "events";
 pub const DELIVERIES: &str = "deliveries";
@@ -73,6 +81,7 @@ pub fn execute<T>(
         "Scan" => run(request, |it| database.scan(it)),
         "BatchGetItem" => run(request, |it| database.batch_get_item(it)),
         "BatchWriteItem" => run(request, |it| database.batch_write_item(it)),
+        "BatchExecuteStatement" => run(request, |it| database.batch_execute_statement(it)),
         "TransactWriteItems" => run(request, |it| database.transact_write_items(it)),
         "ListTables" => run(request, |it| database.list_tables(it)),
         "CreateTable" => run(request, |it| database.create_table(it)),
@@ -86,6 +95,27 @@ pub fn execute<T>(
     (reply, streamed)
 }
 
+/// A `BatchExecuteStatement`, to be run with one commit in place of one for each statement.
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+pub(crate) struct WholeBatch {
+    statements: Vec<ParameterizedStatement>,
+}
+
+impl WholeBatch {
+    pub(crate) fn read(request: &[u8]) -> Option<Self> {
+        serde_json::from_slice(request).ok()
+    }
+
+    /// Unless every statement succeeds, it writes nothing and has no reply.
+    pub(crate) fn execute(self, database: &Database) -> Option<Reply> {
+        let successes = vec![json!({}); self.statements.len()];
+        let all = ExecuteTransactionRequest { transact_statements: self.statements, ..Default::default() };
+        database.execute_transaction(all).ok()?;
+        Some(Reply { status: 200, body: json!({"Responses": successes}).to_string() })
+    }
+}
+
 fn run<Q: DeserializeOwned, A: Serialize>(
     request: &[u8],
     call: impl FnOnce(Q) -> Result<A, DynoxideError>,
@@ -95,7 +125,7 @@ fn run<Q: DeserializeOwned, A: Serialize>(
 }
 
 fn writing(request: &PutItemRequest) -> Option<Writing> {
-    match (request.item.get("pk")?, request.item.get(EVENT_ID)?, request.item.get(DOCUMENT)?) {
+    match (request.item.get(PK)?, request.item.get(EVENT_ID)?, request.item.get(DOCUMENT)?) {
         (AttributeValue::S(key), AttributeValue::S(id), AttributeValue::B(document)) => {
             let tenant = key.split_once('#')?.0.to_owned();
             Some(Writing { id: EventId::from_bare(id)?, tenant, document: document.clone() })

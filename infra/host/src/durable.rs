@@ -17,18 +17,21 @@ use dynoxide::Database;
 use queue::{Backend, Entry, Lane, Message, Received, Wake};
 
 use crate::{
-    database::{self, Dynamo, Reply},
+    database::{self, Dynamo, Reply, WholeBatch},
     folder::blocking,
     ledger::{Hold, Ledger, Place},
     queues::{LocalQueue, MOST_IN_FLIGHT},
     shards::Shards,
+    worker::Worker,
 };
 
 /// Each commit reaches the operating system at once, which is enough for `kill -9`. Against a power cut, the log is
 /// synced before a publisher is answered: once for all the events that are waiting, not once for every write.
 pub(crate) struct Disk {
     pub(crate) database: Database,
-    pub(crate) shards: Shards,
+    /// SQLite takes one call at a time. On a thread of its own it never waits for other work, nor holds any up.
+    worker: Worker,
+    pub(crate) shards: Arc<Shards>,
     ledger: Arc<Ledger>,
     log: Arc<File>,
     asked: AtomicU64,
@@ -46,7 +49,8 @@ impl Disk {
         database.disable_bulk_loading()?;
         let log = Arc::new(File::options().append(true).open(folder.join("outhook.db-wal"))?);
         let (asked, synced) = (AtomicU64::new(0), tokio::sync::Mutex::new(0));
-        Ok(Self { database, shards: Shards::new(), ledger: ledger.clone(), log, asked, synced })
+        let (worker, shards) = (Worker::start("database")?, Arc::new(Shards::new()));
+        Ok(Self { database, worker, shards, ledger: ledger.clone(), log, asked, synced })
     }
 
     pub(crate) fn sync_now(&self) -> io::Result<()> {
@@ -68,18 +72,29 @@ impl Disk {
 #[async_trait]
 impl Dynamo for Disk {
     async fn call(&self, operation: &str, request: &[u8]) -> io::Result<Reply> {
-        // No call ever waits, so a long job would otherwise keep its thread from everything else.
-        if matches!(operation, "PutItem" | "Query" | "BatchWriteItem") {
-            tokio::task::yield_now().await;
+        if operation == "BatchExecuteStatement"
+            && let Some(batch) = WholeBatch::read(request)
+        {
+            let database = self.database.clone();
+            if let Some(reply) = self.worker.run(move || batch.execute(&database)).await? {
+                return Ok(reply);
+            }
         }
-        let mut is_event = false;
-        let (reply, streamed) = database::execute(&self.database, operation, request, |writing| {
-            is_event = true;
-            Ok((writing.tenant, writing.document, self.ledger.hold(Place::Stream, writing.id.created_at())?))
-        });
-        if let Some((tenant, document, hold)) = streamed {
-            self.shards.push(tenant, document, hold);
-        }
+        let (database, shards, ledger) = (self.database.clone(), self.shards.clone(), self.ledger.clone());
+        let (name, request) = (operation.to_owned(), request.to_owned());
+        // In one task, so that an event which is stored is streamed too, even if its publisher has gone.
+        let execute = move || {
+            let mut is_event = false;
+            let (reply, streamed) = database::execute(&database, &name, &request, |writing| {
+                is_event = true;
+                Ok((writing.tenant, writing.document, ledger.hold(Place::Stream, writing.id.created_at())?))
+            });
+            if let Some((tenant, document, hold)) = streamed {
+                shards.push(tenant, document, hold);
+            }
+            (reply, is_event)
+        };
+        let (reply, is_event) = self.worker.run(execute).await?;
         // A repeat too: the first put of its key may not have been synced yet.
         if is_event || operation == "TransactWriteItems" {
             self.sync().await?;

@@ -7,7 +7,7 @@ use crate::{
     item::{Item, time},
     jobs,
     query::Query,
-    schema::{DUE, Table},
+    schema::{DUE, PK, SK, Table},
 };
 
 /// Each serves 1,000 writes a second, and a retry makes two or three.
@@ -44,7 +44,7 @@ impl Store {
         // The index lags: an item may be in it twice, and only the row says whether it is still due.
         let mut keys: Vec<Item> = keys.into_iter().map(Item::into_key).collect();
         let mut seen = std::collections::HashSet::new();
-        keys.retain(|key| seen.insert((key.text("pk").to_owned(), key.text("sk").to_owned())));
+        keys.retain(|key| seen.insert((key.text(PK).to_owned(), key.text(SK).to_owned())));
         let (now, items) = (self.ambient.now(), self.get_all_stored(Table::Deliveries, keys).await?);
         let (live, expired): (Vec<_>, Vec<_>) = items.into_iter().partition(|item| item.is_live(now));
         // TTL would leave these in the index for days.

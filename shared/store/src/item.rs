@@ -11,7 +11,7 @@ use crate::{
     schema::{DOCUMENT, EXPIRY, PK, SK},
 };
 
-#[derive(Clone, Default)]
+#[derive(Clone, Default, PartialEq)]
 pub(crate) struct Item(pub(crate) HashMap<String, AttributeValue>);
 
 pub(crate) fn text(value: impl Into<String>) -> AttributeValue {
@@ -52,6 +52,10 @@ impl Item {
     pub(crate) fn into_key(mut self) -> Self {
         self.0.retain(|name, _| name == PK || name == SK);
         self
+    }
+
+    pub(crate) fn attribute(&self, name: &str) -> AttributeValue {
+        self.0.get(name).cloned().unwrap_or(AttributeValue::Null(true))
     }
 
     pub(crate) fn text(&self, name: &str) -> &str {

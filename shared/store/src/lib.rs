@@ -5,6 +5,7 @@
 pub mod schema;
 
 mod attempts;
+mod batching;
 mod blobs;
 mod catalogue;
 mod config;
@@ -28,6 +29,7 @@ mod tenants;
 use std::sync::Arc;
 
 use ambient::Ambient;
+use batching::OpenBatch;
 pub use blobs::{Blobs, Bucket};
 pub use config::{Edit, Write};
 pub use due::{DUE_SHARDS, Due, DueCursor};
@@ -58,12 +60,13 @@ pub struct Store {
     client: aws_sdk_dynamodb::Client,
     tables: Arc<Tables>,
     blobs: Arc<dyn Blobs>,
+    open_batch: Arc<OpenBatch>,
     ambient: Ambient,
 }
 
 impl Store {
     pub fn new(client: aws_sdk_dynamodb::Client, tables: Tables, blobs: Arc<dyn Blobs>, ambient: &Ambient) -> Self {
-        Self { client, tables: Arc::new(tables), blobs, ambient: ambient.clone() }
+        Self { client, tables: Arc::new(tables), blobs, open_batch: Arc::default(), ambient: ambient.clone() }
     }
 
     /// A function is given the names of only the tables that it uses.

@@ -5,6 +5,7 @@ use serde::{Serialize, de::DeserializeOwned};
 
 use crate::{
     Result, Store,
+    batching::Statement,
     due::DUE_SHARDS,
     dynamo::Put,
     item::{Item, number, text, time},
@@ -96,8 +97,11 @@ pub(crate) fn new_item<T: Swappable>(record: &T) -> Result<Item> {
 impl Store {
     /// Stores a delivery or a job, unless its key is taken: then this gives the row that is there.
     pub async fn create<T: Swappable>(&self, record: &T) -> Result<Option<Row<T>>> {
-        let absent = Some("attribute_not_exists(pk)");
-        match self.put_if(Table::Deliveries, new_item(record)?, absent, Vec::new()).await? {
+        let item = new_item(record)?;
+        if self.lands_in_batch(Statement::insert(self.table(Table::Deliveries), &item)).await? {
+            return Ok(None);
+        }
+        match self.put_if(Table::Deliveries, item, Some("attribute_not_exists(pk)"), Vec::new()).await? {
             Put::Done => Ok(None),
             Put::Refused(there) => there.map(|item| item.row()).transpose(),
         }
@@ -106,7 +110,13 @@ impl Store {
     /// Writes `next` over `row`. It never creates an item.
     pub async fn swap<T: Swappable>(&self, row: &Row<T>, next: T) -> Result<Swap<T>> {
         let revision = self.ambient.token() >> 16 | 1;
-        let item = new_item(&next)?.with(REVISION, number(revision));
+        let Frame(frame) = next.frame();
+        let stays_in_its_indexes = frame == row.frame().0;
+        let item = frame.holding(&next)?.with(REVISION, number(revision));
+        let update = || Statement::update(self.table(Table::Deliveries), &item, row.revision);
+        if stays_in_its_indexes && self.lands_in_batch(update()).await? {
+            return Ok(Swap::Written(Row { record: next, revision }));
+        }
         let seen = vec![(":r", number(row.revision))];
         Ok(match self.put_if(Table::Deliveries, item, Some("r = :r"), seen).await? {
             Put::Refused(None) => Swap::Gone,

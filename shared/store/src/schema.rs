@@ -10,7 +10,7 @@ use aws_sdk_dynamodb::{
 
 use crate::{Result, Store};
 
-pub(crate) const PK: &str = "pk";
+pub const PK: &str = "pk";
 pub(crate) const SK: &str = "sk";
 /// The record, in `model::codec`'s form.
 pub const DOCUMENT: &str = "d";

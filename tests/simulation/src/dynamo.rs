@@ -43,6 +43,10 @@ impl Cloud {
 
     fn serve(&self, operation: &str, bytes: &[u8]) -> Reply {
         let mut request = parse(bytes);
+        self.journal.lock().calls += 1;
+        if operation == "BatchExecuteStatement" {
+            return self.serve_statements(&request);
+        }
         let left = self.leave_some_undone(operation, &mut request);
         let is_changed = self.bug.is_some_and(|bug| bug.bend_request(&mut request)) || left.is_some();
         let changed = is_changed.then(|| request.to_string().into_bytes());
@@ -51,7 +55,6 @@ impl Cloud {
         if let Some(document) = streamed {
             self.stream.push(document, ());
         }
-        self.journal.lock().calls += 1;
         let key = Key::of("", request.get("Item").unwrap_or(&request["Key"]));
         self.trace(format_args!("{operation} {} {} {} {}", key.pk, key.sk, request["UpdateExpression"], reply.status));
         if reply.status != 200 {
@@ -123,7 +126,7 @@ impl Cloud {
         }
     }
 
-    fn wrote(&self, table: &Value, item: &Value, exists: bool) {
+    pub(crate) fn wrote(&self, table: &Value, item: &Value, exists: bool) {
         let key = Key::of(table.as_str().unwrap_or_default(), item);
         let delivery = exists.then(|| self.journal.lock().stored(&key, item)).flatten();
         if let Some(row) = delivery {

@@ -14,6 +14,7 @@ mod mirror;
 mod planted;
 mod receivers;
 mod sqs;
+mod statements;
 mod tenant;
 mod workload;
 mod world;

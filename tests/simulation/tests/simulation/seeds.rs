@@ -39,7 +39,16 @@ fn the_invariants_hold_for_every_seed() {
     println!("{seen:#?}");
     assert!(failed.is_empty(), "run one of {failed:?} alone, with OUTHOOK_SIM_SEEDS, to see its trace");
     if seeds == DEFAULT_SEEDS {
-        let rarest = ["dead letters", "repair", "switch-offs", "stale read", "keys unprocessed", "replies", "fetches"];
+        let rarest = [
+            "dead letters",
+            "repair",
+            "switch-offs",
+            "stale read",
+            "keys unprocessed",
+            "statement refused",
+            "replies",
+            "fetches",
+        ];
         assert!(rarest.iter().all(|name| seen.get(name) > Some(&0)), "the seeds no longer reach one of {rarest:?}");
     }
 }

@@ -1,0 +1,26 @@
+//! One thread that runs tasks in the order in which they were given.
+
+use std::{io, sync::mpsc};
+
+use tokio::sync::oneshot;
+
+type Task = Box<dyn FnOnce() + Send>;
+
+/// The thread ends once this is dropped.
+pub(crate) struct Worker(mpsc::Sender<Task>);
+
+impl Worker {
+    pub(crate) fn start(name: &str) -> io::Result<Self> {
+        let (tasks, waiting) = mpsc::channel::<Task>();
+        std::thread::Builder::new().name(name.into()).spawn(|| waiting.into_iter().for_each(|task| task()))?;
+        Ok(Self(tasks))
+    }
+
+    /// The task runs to its end even if this future is dropped.
+    pub(crate) async fn run<T: Send + 'static>(&self, task: impl FnOnce() -> T + Send + 'static) -> io::Result<T> {
+        let (done, result) = oneshot::channel();
+        // If the thread is gone, so is `done`.
+        let _ = self.0.send(Box::new(move || drop(done.send(task()))));
+        result.await.map_err(io::Error::other)
+    }
+}

@@ -1,0 +1,111 @@
+//! Rows that are written at the same moment share one call. `BatchWriteItem` takes no conditions, so this is PartiQL.
+//!
+//! A batch only says which of its writes landed. Each of the others is made again as a `PutItem`, which has the SDK's
+//! retries and brings back the row that stood in its way.
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+
+use aws_sdk_dynamodb::types::{AttributeValue, BatchStatementRequest};
+use tokio::sync::OnceCell;
+
+use crate::{
+    Result, Store,
+    item::{Item, number},
+    schema::{DOCUMENT, PK, REVISION, SK},
+};
+
+const OPERATION: &str = "BatchExecuteStatement";
+/// DynamoDB's limit.
+const MOST_STATEMENTS: usize = 25;
+
+/// The batch that new writes join. Only its writers keep it, so it is never sent once they have all given up.
+#[derive(Default)]
+pub(crate) struct OpenBatch(Mutex<Weak<Batch>>);
+
+struct Batch {
+    /// Empty once it is on its way.
+    statements: Mutex<Vec<Statement>>,
+    landed: OnceCell<std::result::Result<Vec<bool>, aws::Error>>,
+}
+
+/// A conditional write of one row. All data is in the parameters.
+pub(crate) struct Statement {
+    key: [AttributeValue; 2],
+    text: String,
+    parameters: Vec<AttributeValue>,
+}
+
+impl Statement {
+    /// Stores `item`, unless its key is taken.
+    pub(crate) fn insert(table: &str, item: &Item) -> Self {
+        let mut attributes: Vec<_> = item.0.iter().collect();
+        attributes.sort_by_key(|(name, _)| *name);
+        let members: Vec<_> = attributes.iter().map(|(name, _)| format!("'{name}':?")).collect();
+        Self {
+            key: [PK, SK].map(|name| item.attribute(name)),
+            text: format!(r#"INSERT INTO "{table}" VALUE {{{}}}"#, members.join(",")),
+            parameters: attributes.into_iter().map(|(_, value)| value.clone()).collect(),
+        }
+    }
+
+    /// Gives the row the document and the revision of `item`, if its revision is still `seen`.
+    pub(crate) fn update(table: &str, item: &Item, seen: u64) -> Self {
+        let values = [DOCUMENT, REVISION, PK, SK].map(|name| item.attribute(name));
+        Self {
+            key: [PK, SK].map(|name| item.attribute(name)),
+            text: format!(
+                r#"UPDATE "{table}" SET {DOCUMENT}=? SET {REVISION}=? WHERE {PK}=? AND {SK}=? AND {REVISION}=?"#
+            ),
+            parameters: values.into_iter().chain([number(seen)]).collect(),
+        }
+    }
+}
+
+impl OpenBatch {
+    /// Gives the statement's batch, and its place in it.
+    fn join(&self, statement: Statement) -> (Arc<Batch>, usize) {
+        let mut open = locked(&self.0);
+        if let Some(batch) = open.upgrade() {
+            let mut statements = locked(&batch.statements);
+            let place = statements.len();
+            // DynamoDB refuses a whole batch that names a row twice.
+            if (1..MOST_STATEMENTS).contains(&place) && statements.iter().all(|other| other.key != statement.key) {
+                statements.push(statement);
+                return (batch.clone(), place);
+            }
+        }
+        let batch = Arc::new(Batch { statements: Mutex::new(vec![statement]), landed: OnceCell::new() });
+        *open = Arc::downgrade(&batch);
+        (batch, 0)
+    }
+}
+
+impl Store {
+    /// Whether the write is known to have landed. It waits for no other write: it only lets those that are ready join.
+    pub(crate) async fn lands_in_batch(&self, statement: Statement) -> Result<bool> {
+        let (batch, place) = self.open_batch.join(statement);
+        tokio::task::yield_now().await;
+        // If the writer that sends is dropped, the next finds no statements, and so nothing is known to have landed.
+        let send = || Box::pin(self.send_batch(std::mem::take(&mut locked(&batch.statements))));
+        let landed = batch.landed.get_or_init(send).await.as_ref().map_err(Clone::clone)?;
+        Ok(landed.get(place) == Some(&true))
+    }
+
+    async fn send_batch(&self, statements: Vec<Statement>) -> std::result::Result<Vec<bool>, aws::Error> {
+        if statements.len() < 2 {
+            return Ok(Vec::new());
+        }
+        let mut request = self.client.batch_execute_statement();
+        for Statement { text, parameters, .. } in statements {
+            let statement = BatchStatementRequest::builder().statement(text).set_parameters(Some(parameters)).build();
+            request = request.statements(statement.map_err(|error| aws::Error::new(OPERATION, error))?);
+        }
+        let answer = request.send().await.map_err(|error| aws::Error::of(OPERATION, &error))?;
+        // They are in the order of the statements.
+        Ok(answer.responses().iter().map(|response| response.error.is_none()).collect())
+    }
+}
+
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

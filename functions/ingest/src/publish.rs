@@ -85,9 +85,7 @@ impl NewEvent<'_> {
         if tenant.is_operator() {
             return Err(Problem::invalid("tenant", "_operator is reserved for Outhook's own notices"));
         }
-        if self.event_type.is_reserved() {
-            return Err(Problem::invalid("type", "types that start with outhook. or inbound. are reserved"));
-        }
+        self.event_type.require_unreserved().map_err(|invalid| invalid.at("type"))?;
         if self.summary.as_ref().is_some_and(|summary| summary.len() > limits::SUMMARY_BYTES) {
             return Err(Problem::invalid("summary", format!("give at most {} bytes", limits::SUMMARY_BYTES)));
         }

@@ -114,6 +114,13 @@ impl EventType {
     pub fn is_reserved(&self) -> bool {
         self.0.starts_with(OWN_PREFIX) || self.0.starts_with(INBOUND_PREFIX)
     }
+
+    /// Only Outhook itself publishes and describes a reserved type.
+    pub fn require_unreserved(&self) -> Result<(), Invalid> {
+        Invalid::unless(!self.is_reserved(), || {
+            format!("types that start with {OWN_PREFIX} or {INBOUND_PREFIX} are reserved")
+        })
+    }
 }
 
 impl TypePattern {

@@ -81,9 +81,7 @@ pub(crate) async fn put_event_type(
     Name(name): Name,
     OptionalBody(EventTypeInput { description, example }): OptionalBody<EventTypeInput>,
 ) -> Result<Json<EventTypeView>> {
-    if name.is_reserved() {
-        return Err(Problem::invalid("name", "types that start with outhook. or inbound. are reserved"));
-    }
+    name.require_unreserved().map_err(|invalid| invalid.at("name"))?;
     if description.as_ref().is_some_and(|text| text.chars().count() > DESCRIPTION_CHARS) {
         return Err(Problem::invalid("description", format!("give at most {DESCRIPTION_CHARS} characters")));
     }

@@ -10,6 +10,9 @@ use queue::{Queue, Sqs};
 use store::Store;
 use telemetry::Telemetry;
 
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<(), Error> {
     Telemetry::from_env();

@@ -13,6 +13,9 @@ use serde_dynamo::AttributeValue;
 use store::{Store, schema::DOCUMENT};
 use telemetry::Telemetry;
 
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<(), Error> {
     let (telemetry, ambient, sdk) = (Telemetry::from_env(), Ambient::system(), aws::from_env()?);

@@ -11,6 +11,9 @@ use queue::{Queue, Sqs};
 use store::Store;
 use telemetry::Telemetry;
 
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<(), Error> {
     let (telemetry, ambient, sdk) = (Telemetry::from_env(), Ambient::system(), aws::from_env()?);

@@ -6,6 +6,8 @@ use outhook_bench::{
 };
 
 /// Measures the release binaries beside this one, on loopback, and prints Markdown tables.
+///
+/// With OUTHOOK_SAM_BUILD set to the output folder of `sam build`, it takes the functions from there.
 #[derive(Parser)]
 struct Options {
     /// The default is all of them
@@ -33,6 +35,8 @@ enum Part {
     Sizes,
     /// Lists, portal pages and throughput as the store fills
     Stored,
+    /// Lists and portal pages as the configuration grows
+    Lists,
 }
 
 /// One thread, which leaves as much of the machine as it can to what is measured.
@@ -48,6 +52,7 @@ async fn main() -> Result<()> {
             Part::Isolation => load::isolation(shrink).await?,
             Part::Sizes => load::sizes(shrink).await?,
             Part::Stored => load::stored(shrink).await?,
+            Part::Lists => load::lists(shrink).await?,
         }
     }
     Ok(())

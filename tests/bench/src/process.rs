@@ -23,8 +23,6 @@ pub(crate) fn thread_cpu(pid: u32) -> Result<Duration> {
     Ok(Duration::from_nanos(text.split_whitespace().next().context("an empty schedstat")?.parse()?))
 }
 
-pub(crate) fn peak_mebibytes(pid: u32) -> Result<f64> {
-    let status = fs::read_to_string(format!("/proc/{pid}/status"))?;
-    let figure = status.split_once("VmHWM:").and_then(|(_, rest)| rest.split_whitespace().next());
-    Ok(figure.context("no peak in the process's status")?.parse::<f64>()? / 1024.0)
+pub(crate) fn peak_mebibytes(pid: u32) -> f64 {
+    harness::peak_memory(pid) as f64 / 1024.0 / 1024.0
 }

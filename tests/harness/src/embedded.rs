@@ -113,13 +113,6 @@ impl Embedded {
     pub fn data_directory(&self) -> PathBuf {
         self.home.path().join("data")
     }
-
-    /// The most memory that the process has held, in bytes. Linux only.
-    pub fn peak_memory(&self) -> u64 {
-        let status = read(Path::new(&format!("/proc/{}/status", self.id())));
-        let figure = status.split_once("VmHWM:").and_then(|(_, rest)| rest.split_whitespace().next());
-        figure.and_then(|kibibytes| kibibytes.parse::<u64>().ok()).expect("the status names a peak") * 1024
-    }
 }
 
 impl Deref for Embedded {
@@ -171,6 +164,13 @@ pub fn binary() -> PathBuf {
     });
     assert!(path.is_file(), "{} is missing: run `cargo build --workspace`, or set OUTHOOK_BIN", path.display());
     path
+}
+
+/// The most memory that a process has held, in bytes. Linux only.
+pub fn peak_memory(pid: u32) -> u64 {
+    let status = read(Path::new(&format!("/proc/{pid}/status")));
+    let figure = status.split_once("VmHWM:").and_then(|(_, rest)| rest.split_whitespace().next());
+    figure.and_then(|kibibytes| kibibytes.parse::<u64>().ok()).expect("the status names a peak") * 1024
 }
 
 fn blocking_until<T>(what: &str, mut probe: impl FnMut() -> Option<T>) -> T {

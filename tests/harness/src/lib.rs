@@ -31,7 +31,7 @@ mod wait;
 pub use api::{Answer, Api};
 pub use authority::Authority;
 pub use dns::Dns;
-pub use embedded::{Embedded, Launch, binary};
+pub use embedded::{Embedded, Launch, binary, peak_memory};
 pub use receiver::{ClosedPort, Receiver};
 pub use reply::Reply;
 pub use request::Request;

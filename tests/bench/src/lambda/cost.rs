@@ -42,6 +42,8 @@ pub struct Traffic {
 pub struct Measured {
     pub usage: Usage,
     pub stored_bytes: usize,
+    /// Backups leave out global indexes.
+    backed_up_bytes: usize,
     deliveries: usize,
     pub(super) used: [Used; 3],
     egress_bytes: usize,
@@ -80,9 +82,12 @@ pub async fn measure(traffic: Traffic, has_latency: bool) -> Result<(Measured, R
     };
     ensure!((arrived, duplicates) == (deliveries, 0), "{arrived} of {deliveries} arrived, and {duplicates} twice");
     let answered = rig.answer_bytes + used[0].invocations * (ANSWER_HEAD + WIRE_OVERHEAD);
+    let stored_after = meter::stored_bytes(&services.database)?;
+    let [items, indexes] = [0, 1].map(|part| stored_after[part] - stored_before[part]);
     let measured = Measured {
         usage: services.contents().usage.clone(),
-        stored_bytes: meter::stored_bytes(&services.database)? - stored_before,
+        stored_bytes: items + indexes,
+        backed_up_bytes: items,
         egress_bytes: posted + deliveries * WIRE_OVERHEAD + answered,
         deliveries,
         used,
@@ -105,23 +110,28 @@ impl Measured {
                 usage.read_units * prices::READ_UNIT + usage.secret_reads as f64 * prices::SECRET_READ,
             ),
             ("Tables and S3, stored", stored * prices::TABLE_BYTE + objects),
-            ("Backups", stored * prices::BACKUP_BYTE),
+            ("Backups", self.backed_up_bytes as f64 * STORED_MONTHS * prices::BACKUP_BYTE),
             ("SQS", usage.queue_requests as f64 * prices::QUEUE_REQUEST),
             ("Invocations", total(|used| used.invocations) * prices::INVOCATION),
-            ("Lambda time", self.lambda_seconds() * MEMORY_MB / 1024.0 * prices::GB_SECOND),
+            ("Lambda time", self.lambda_dollars(MEMORY_MB)),
             ("Logs", total(|used| used.log_bytes) * prices::LOG_BYTE),
             ("Egress", self.egress_bytes as f64 * prices::EGRESS_BYTE),
         ];
         lines.map(|(name, dollars)| (name, dollars * 1e6 / self.deliveries as f64))
     }
 
+    fn lambda_dollars(&self, memory_mb: f64) -> f64 {
+        self.lambda_seconds(memory_mb).iter().sum::<f64>() * memory_mb / 1024.0 * prices::GB_SECOND
+    }
+
     /// The time measured, with the CPU's part stretched to a small function's share of a slower core, a receiver's
     /// 200 ms for each of the sender's batches, and half a millisecond of rounding for each invocation.
-    fn lambda_seconds(&self) -> f64 {
-        let stretch = CORE_MB / MEMORY_MB * SLOWER_CORE - 1.0;
+    fn lambda_seconds(&self, memory_mb: f64) -> [f64; 3] {
+        let stretch = CORE_MB / memory_mb * SLOWER_CORE - 1.0;
         let each =
             |used: &Used| used.busy.as_secs_f64() + used.cpu.as_secs_f64() * stretch + used.invocations as f64 * 0.0005;
-        self.used.iter().map(each).sum::<f64>() + RECEIVER.as_secs_f64() * self.used[2].invocations as f64
+        let [ingest, fanout, sender] = &self.used;
+        [each(ingest), each(fanout), each(sender) + RECEIVER.as_secs_f64() * sender.invocations as f64]
     }
 }
 
@@ -150,6 +160,19 @@ pub async fn print_costs() -> Result<()> {
     }
     row("**Total**", &|run| run.bill().iter().map(|(_, dollars)| dollars).sum());
     row("Write units for each delivery", &|run| run.usage.write_units / run.deliveries as f64);
+    row("Write calls for each delivery", &|run| run.usage.write_calls as f64 / run.deliveries as f64);
     row("Stored KB for each delivery", &|run| run.stored_bytes as f64 / 1024.0 / run.deliveries as f64);
+    print_memory_sizes(&runs[1]);
     Ok(())
+}
+
+fn print_memory_sizes(run: &Measured) {
+    let columns = ["MB", "Lambda time, dollars", "ingest, ms", "fanout, ms", "sender, ms"];
+    heading("Batch publishing, and each invocation's length, by memory (modelled)", &columns);
+    for memory_mb in [128.0, MEMORY_MB, 512.0, 1024.0] {
+        let (dollars, seconds) =
+            (run.lambda_dollars(memory_mb) * 1e6 / run.deliveries as f64, run.lambda_seconds(memory_mb));
+        let [ingest, fanout, sender] = [0, 1, 2].map(|at| seconds[at] * 1000.0 / run.used[at].invocations as f64);
+        println!("| {memory_mb} | {dollars:.2} | {ingest:.0} | {fanout:.0} | {sender:.0} |");
+    }
 }

@@ -24,6 +24,7 @@ use tokio::{
     task::JoinSet,
 };
 
+use super::events::TRACE;
 use crate::process;
 
 const TIMEOUT: Duration = Duration::from_secs(60);
@@ -65,7 +66,12 @@ impl std::ops::Sub for Used {
 }
 
 pub(crate) fn binary(name: &str) -> PathBuf {
-    harness::binary().with_file_name(format!("outhook-{name}"))
+    match std::env::var_os("OUTHOOK_SAM_BUILD") {
+        Some(folder) => {
+            Path::new(&folder).join(format!("{}{}Function/bootstrap", name[..1].to_uppercase(), &name[1..]))
+        }
+        None => harness::binary().with_file_name(format!("outhook-{name}")),
+    }
 }
 
 /// Serves `routes` on loopback until the set is dropped, and gives their address.
@@ -84,7 +90,11 @@ impl Function {
         let next = async move || {
             let event = waiting.lock().await.recv().await.ok_or(StatusCode::GONE)?;
             let deadline = (jiff::Timestamp::now() + TIMEOUT).as_millisecond().to_string();
-            let headers = [("lambda-runtime-aws-request-id", "1".into()), ("lambda-runtime-deadline-ms", deadline)];
+            let headers = [
+                ("lambda-runtime-aws-request-id", "1".into()),
+                ("lambda-runtime-deadline-ms", deadline),
+                ("lambda-runtime-trace-id", TRACE.into()),
+            ];
             Ok::<_, StatusCode>((headers, event))
         };
         let answer = async move |Route(kind): Route<String>, body| {
@@ -131,7 +141,7 @@ impl Function {
         })
     }
 
-    pub(crate) fn peak_mebibytes(&self) -> Result<f64> {
+    pub(crate) fn peak_mebibytes(&self) -> f64 {
         process::peak_mebibytes(self.child.id())
     }
 }

@@ -26,7 +26,7 @@ pub async fn print_functions(shrink: usize) -> Result<()> {
         let [ingest, fanout, sender] = measured.used.map(|used| millis(used.cpu) / (events * endpoints) as f64);
         println!("| {endpoints} | {ingest:.3} | {fanout:.3} | {sender:.3} | {:.3} |", ingest + fanout + sender);
         for (peak, function) in peaks.iter_mut().zip([&rig.ingest, &rig.fanout, &rig.sender]) {
-            *peak = peak.max(function.peak_mebibytes()?);
+            *peak = peak.max(function.peak_mebibytes());
         }
     }
 
@@ -72,7 +72,7 @@ async fn cold_start(rig: &mut Rig, name: &str, number: usize) -> Result<(Duratio
         }
         _ => cold.invoke(&json!({})).await.map(|_| &cold)?,
     };
-    Ok((answered.started.elapsed(), answered.peak_mebibytes()?))
+    Ok((answered.started.elapsed(), answered.peak_mebibytes()))
 }
 
 fn stripped_megabytes(name: &str) -> Result<f64> {

@@ -13,6 +13,8 @@ const ITEM_OVERHEAD: usize = 100;
 pub struct Usage {
     /// Those of indexes included.
     pub write_units: f64,
+    /// These are not billed, but each takes CPU time that is.
+    pub write_calls: usize,
     pub read_units: f64,
     /// In SQS's units of 64 KiB: sends, receives and deletes.
     pub queue_requests: usize,
@@ -30,7 +32,8 @@ pub(crate) fn call(
     usage: &mut Usage,
 ) -> Result<(Reply, Option<Vec<u8>>)> {
     let mut request: Value = serde_json::from_slice(request)?;
-    let is_write = matches!(operation, "PutItem" | "UpdateItem" | "BatchWriteItem" | "TransactWriteItems");
+    let is_write =
+        ["PutItem", "UpdateItem", "BatchWriteItem", "BatchExecuteStatement", "TransactWriteItems"].contains(&operation);
     let is_read = matches!(operation, "GetItem" | "BatchGetItem" | "Query");
     if is_write || is_read {
         request["ReturnConsumedCapacity"] = "TOTAL".into();
@@ -44,24 +47,23 @@ pub(crate) fn call(
         // A failed condition is billed, and its answer does not say so.
         None => 1.0,
     };
+    usage.write_calls += usize::from(is_write);
     usage.write_units += if is_write { units } else { 0.0 };
     usage.read_units += if is_read { units } else { 0.0 };
     reply.body = answer.to_string();
     Ok((reply, event))
 }
 
-/// The billed size of all tables and indexes.
-pub(crate) fn stored_bytes(database: &Database) -> Result<usize> {
-    let mut bytes = 0;
+/// The billed size of the tables' own items, and of their indexes.
+pub(crate) fn stored_bytes(database: &Database) -> Result<[usize; 2]> {
+    let mut bytes = [0, 0];
     for table in [EVENTS, DELIVERIES, CONFIG] {
         let described = database.describe_table(serde_json::from_value(json!({"TableName": table}))?)?;
         let indexes =
             described.table.global_secondary_indexes.into_iter().flatten().map(|index| Some(index.index_name));
         for index in std::iter::once(None).chain(indexes) {
-            bytes += scan(database, table, index.as_deref())?
-                .iter()
-                .map(|item| item_size(item) + ITEM_OVERHEAD)
-                .sum::<usize>();
+            let items = scan(database, table, index.as_deref())?;
+            bytes[usize::from(index.is_some())] += items.iter().map(|it| item_size(it) + ITEM_OVERHEAD).sum::<usize>();
         }
     }
     Ok(bytes)

@@ -3,13 +3,13 @@
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
-use base64::{Engine, engine::general_purpose::STANDARD};
 use host::database::{CONFIG, DELIVERIES, EVENTS};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 use tokio::task::JoinSet;
 
 use super::{
+    events,
     function::{self, Function, Used},
     services::{ADMIN_KEY, ADMIN_KEY_SECRET, Services, queue_requests},
 };
@@ -128,10 +128,7 @@ impl Rig {
 
     /// One invocation, if there is anything for it.
     pub(crate) async fn fan_out(&mut self) -> Result<bool> {
-        let record = |(number, document): (usize, Vec<u8>)| {
-            let change = json!({"NewImage": {"d": {"B": STANDARD.encode(document)}}, "SequenceNumber": number.to_string(), "SizeBytes": 1});
-            json!({"awsRegion": "us-east-1", "eventID": "1", "eventName": "INSERT", "dynamodb": change})
-        };
+        let record = |(number, document): (usize, Vec<u8>)| events::stream_record(number, &document);
         let documents = take(&mut self.account.services.contents().stream, STREAM_BATCH);
         invoke(&mut self.fanout, documents.into_iter().enumerate().map(record).collect()).await
     }
@@ -141,12 +138,7 @@ impl Rig {
         // Lambda's poller receives them, and deletes them.
         self.account.services.contents().usage.queue_requests +=
             queue_requests(bodies.iter()) + usize::from(!bodies.is_empty());
-        let record = |(number, body): (usize, String)| {
-            json!({
-                "messageId": number.to_string(), "receiptHandle": "1", "body": body,
-                "attributes": {"ApproximateReceiveCount": "1"}, "eventSourceARN": "arn:aws:sqs:us-east-1:0:main",
-            })
-        };
+        let record = |(number, body): (usize, String)| events::queue_record(number, &body);
         invoke(&mut self.sender, bodies.into_iter().enumerate().map(record).collect()).await
     }
 
@@ -172,12 +164,7 @@ pub(crate) async fn request(
     key: &str,
     body: String,
 ) -> Result<String> {
-    let event = json!({
-        "version": "2.0", "rawPath": path, "rawQueryString": "", "body": body, "isBase64Encoded": false,
-        "headers": {"host": "bench.invalid", "authorization": format!("Bearer {key}"), "content-type": "application/json"},
-        "requestContext": {"http": {"method": method, "path": path}, "stage": "$default", "timeEpoch": 0},
-    });
-    let answer = function.invoke(&event).await?;
+    let answer = function.invoke(&events::url_request(method, path, key, body)).await?;
     ensure!(answer["statusCode"].as_u64().is_some_and(|status| status <= 202), "{method} {path}: {answer}");
     Ok(harness::text(&answer["body"]))
 }

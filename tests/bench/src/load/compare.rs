@@ -32,7 +32,7 @@ pub async fn throughput(svix: Option<&Svix>, shrink: usize) -> Result<()> {
             let work = Work { events, endpoints, kind: KILOBYTE, https: false };
             run::flood(&target, Work { events: events / 20, ..work }).await?;
             let it = run::flood(&target, work).await?;
-            let (name, peak) = (target.name(), target.peak_mebibytes()?);
+            let (name, peak) = (target.name(), target.peak_mebibytes());
             let cpu = format!("{:.3} | {:.3}", it.stack_cpu_ms, it.server_cpu_ms);
             println!("| {name} | {endpoints} | {:.0} | {cpu} | {peak:.0} | {} |", it.per_second, it.faults);
         }

@@ -2,6 +2,8 @@
 
 mod compare;
 mod isolation;
+mod lists;
+mod reads;
 mod run;
 pub(crate) mod sink;
 mod sizes;
@@ -10,6 +12,7 @@ pub(crate) mod target;
 
 pub use compare::{latency, throughput};
 pub use isolation::isolation;
+pub use lists::lists;
 pub use sizes::sizes;
 pub use stored::stored;
 pub use target::Svix;

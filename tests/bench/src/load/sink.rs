@@ -10,7 +10,7 @@ use std::{
 use anyhow::Result;
 use bytes::Bytes;
 use harness::{Authority, Dns};
-use http::{Request, Response};
+use http::{Request, Response, StatusCode};
 use http_body_util::{BodyExt, Full};
 use hyper::{body::Incoming, server::conn::http1, service::service_fn};
 use hyper_util::rt::TokioIo;
@@ -80,6 +80,11 @@ impl Sink {
         format!("{}/slow", self.base)
     }
 
+    /// It answers 404, and what it gets is not tallied.
+    pub(crate) fn refusing_url(&self) -> String {
+        format!("{}/refusing", self.base)
+    }
+
     pub(crate) fn tally(&self) -> MutexGuard<'_, Tally> {
         self.state.tally()
     }
@@ -107,8 +112,12 @@ impl State {
         let (head, body) = request.into_parts();
         let body = body.collect().await.map(|body| body.to_bytes()).unwrap_or_default();
         let Ok(endpoint) = head.uri.path()[1..].parse() else {
-            tokio::time::sleep(SLOW).await;
-            return Ok(Response::default());
+            let mut response = Response::default();
+            match head.uri.path() {
+                "/slow" => tokio::time::sleep(SLOW).await,
+                _ => *response.status_mut() = StatusCode::NOT_FOUND,
+            }
+            return Ok(response);
         };
         let event = sequence(&body).filter(|_| self.webhook.verify(&body, &head.headers).is_ok());
         let head_bytes: usize = head.headers.iter().map(|(name, value)| name.as_str().len() + value.len() + 4).sum();

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::{
     run::{self, Outcome, Payloads, Stopwatch, Work},
     sink::Sink,
-    target::Target,
+    target::{EVENT_TYPE, Target},
 };
 use crate::{
     payloads::{KILOBYTE, Kind},
@@ -27,13 +27,28 @@ pub async fn sizes(shrink: usize) -> Result<()> {
         ("10,000 endpoints an event", Work { events: 3, endpoints: 10_000 / shrink, ..usual }),
     ] {
         let target = Target::outhook(&[]);
-        print(name, work.events * work.endpoints, &run::flood(&target, work).await?, &target)?;
+        print(name, work.events * work.endpoints, &run::flood(&target, work).await?, &target);
     }
     for events in [10_000 / shrink, 100_000 / shrink] {
         let target = Target::outhook(&[]);
-        print("Recovery", events, &recover(&target, events).await?, &target)?;
+        print("`outhook send`", events, &send(&target, events).await?, &target);
+    }
+    for events in [10_000 / shrink, 100_000 / shrink] {
+        let target = Target::outhook(&[]);
+        print("Recovery", events, &recover(&target, events).await?, &target);
     }
     Ok(())
+}
+
+/// The command publishes in batches.
+async fn send(target: &Target, events: usize) -> Result<Outcome> {
+    let (sink, tenant, payloads) = (Sink::start(false).await?, target.tenant().await?, Payloads::new(KILOBYTE));
+    tenant.endpoint(&sink.url(0)).await?;
+    let file = tempfile::NamedTempFile::new()?;
+    std::fs::write(&file, (0..events).map(|number| payloads.get(number) + "\n").collect::<String>())?;
+    let stopwatch = Stopwatch::start(target);
+    tenant.command(&["send", "--type", EVENT_TYPE, &file.path().to_string_lossy()]).await?;
+    Ok(stopwatch.stop(&sink, events).await)
 }
 
 async fn recover(target: &Target, events: usize) -> Result<Outcome> {
@@ -47,8 +62,7 @@ async fn recover(target: &Target, events: usize) -> Result<Outcome> {
     Ok(stopwatch.stop(&sink, events).await)
 }
 
-fn print(name: &str, deliveries: usize, it: &Outcome, target: &Target) -> Result<()> {
-    let peak = target.peak_mebibytes()?;
+fn print(name: &str, deliveries: usize, it: &Outcome, target: &Target) {
+    let peak = target.peak_mebibytes();
     println!("| {name} | {deliveries} | {:.0} | {:.3} | {peak:.0} | {} |", it.per_second, it.stack_cpu_ms, it.faults);
-    Ok(())
 }

@@ -1,6 +1,6 @@
 //! The two servers' APIs, as far as the driver needs them.
 
-use std::{net::SocketAddr, time::Duration};
+use std::{net::SocketAddr, process::Command, time::Duration};
 
 use anyhow::{Result, ensure};
 use harness::{Embedded, Launch, Settings, unique};
@@ -9,7 +9,7 @@ use serde_json::json;
 use super::sink::SECRET;
 use crate::{client::Client, process};
 
-const EVENT_TYPE: &str = "order.placed";
+pub(crate) const EVENT_TYPE: &str = "order.placed";
 
 /// A Svix server that is running on this machine, with `whitelabel_headers` on and loopback in `whitelist_subnets`.
 #[derive(Clone, clap::Args)]
@@ -27,6 +27,7 @@ pub struct Svix {
 
 pub(crate) struct Target {
     pub(crate) client: Client,
+    pub(crate) key: String,
     /// The server, then what it relies on.
     pids: Vec<u32>,
     embedded: Option<Embedded>,
@@ -45,6 +46,7 @@ impl Target {
         let embedded = launch.start();
         Self {
             client: Client::new(&embedded.admin_url, &embedded.admin_key),
+            key: embedded.admin_key.clone(),
             pids: vec![embedded.id()],
             embedded: Some(embedded),
         }
@@ -54,6 +56,7 @@ impl Target {
         ensure!(svix.svix.ip().is_loopback(), "the driver sends load only to loopback");
         Ok(Self {
             client: Client::new(&format!("http://{}", svix.svix), &svix.svix_token),
+            key: svix.svix_token.clone(),
             pids: svix.svix_pids.clone(),
             embedded: None,
         })
@@ -69,7 +72,7 @@ impl Target {
         (each[0], each.iter().sum())
     }
 
-    pub(crate) fn peak_mebibytes(&self) -> Result<f64> {
+    pub(crate) fn peak_mebibytes(&self) -> f64 {
         process::peak_mebibytes(self.pids[0])
     }
 
@@ -99,6 +102,22 @@ impl Tenant<'_> {
     /// Outhook only.
     pub(crate) async fn publish_batch(&self, payloads: impl Iterator<Item = String>) -> Result<()> {
         self.target.client.send("POST", "/v1/events/batch", batch_body(&self.id, payloads)).await.map(drop)
+    }
+
+    /// Runs `outhook` for this tenant.
+    pub(crate) async fn command(&self, arguments: &[&str]) -> Result<()> {
+        let mut command = Command::new(harness::binary());
+        command.args(arguments).env_clear().env("AWS_EC2_METADATA_DISABLED", "true");
+        command.env("OUTHOOK_URL", &self.target.client.base).env("OUTHOOK_KEY", &self.target.key);
+        command.env("OUTHOOK_TENANT", &self.id);
+        let output = tokio::task::spawn_blocking(move || command.output()).await??;
+        ensure!(output.status.success(), "outhook {arguments:?}: {}", String::from_utf8_lossy(&output.stderr));
+        Ok(())
+    }
+
+    /// The portal's page for a path of the API.
+    pub(crate) fn in_portal(&self, path: &str) -> String {
+        path.replacen(&self.path, &format!("/portal/t/{}", self.id), 1)
     }
 
     fn is_outhook(&self) -> bool {

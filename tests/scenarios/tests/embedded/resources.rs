@@ -20,7 +20,7 @@ async fn the_largest_payloads_and_endless_responses_take_bounded_memory() {
     let tenant = stack.tenant().await;
     create_endpoints(&tenant, numbered_urls(&receiver, 10)).await;
     assert_all_succeed(&tenant, &tenant.publish().await, 10).await;
-    let before = stack.peak_memory();
+    let before = harness::peak_memory(stack.id());
 
     for _ in 0..10 {
         let event = text(&tenant.publish_raw(&payload_of(1024 * 1024)).await.expect(202)["id"]);
@@ -28,7 +28,7 @@ async fn the_largest_payloads_and_endless_responses_take_bounded_memory() {
     }
 
     // The whole process, of which the sender is a part, grows by less than the smallest Lambda has.
-    let growth = stack.peak_memory() - before;
+    let growth = harness::peak_memory(stack.id()) - before;
     assert!(growth < 128 * MIB, "grew by {} MiB", growth / MIB);
 }
 

@@ -12,6 +12,8 @@ const MOST_INLINE_DELIVERIES: usize = 32;
 /// So is one that takes longer than this, as when its tenant's keys are throttled.
 const INLINE_PATIENCE: Duration = Duration::from_secs(5);
 const CONCURRENT_TENANTS: usize = 16;
+/// For one tenant. The store makes four full batches of them.
+const CONCURRENT_CREATES: usize = 100;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Routed {
@@ -56,7 +58,7 @@ impl Router {
         let routes = self.routes(&tenant, after).await?;
         let recipients = self.recipients(&tenant, event, &routes.page.items).await?;
         let creating: Vec<_> = recipients.into_iter().map(|endpoint| self.create(&tenant, event, endpoint)).collect();
-        let entries: Vec<_> = stream::iter(creating).buffer_unordered(CONCURRENT_WRITES).try_collect().await?;
+        let entries: Vec<_> = stream::iter(creating).buffer_unordered(CONCURRENT_CREATES).try_collect().await?;
         let entries: Vec<_> = entries.into_iter().flatten().collect();
         self.queue.send(Lane::Main, &entries).await?;
         Ok((entries.len(), routes.page.next))
@@ -102,7 +104,7 @@ impl Router {
                 creating.push(async move { Ok::<_, Error>((at, entry.await?)) });
             }
         }
-        let mut created = stream::iter(creating).buffered(CONCURRENT_WRITES);
+        let mut created = stream::iter(creating).buffered(CONCURRENT_CREATES);
         while let Some((at, entry)) = created.try_next().await? {
             prepared[at].get_or_insert_default().extend(entry);
         }

@@ -162,17 +162,28 @@ pub async fn print_costs() -> Result<()> {
     row("Write units for each delivery", &|run| run.usage.write_units / run.deliveries as f64);
     row("Write calls for each delivery", &|run| run.usage.write_calls as f64 / run.deliveries as f64);
     row("Stored KB for each delivery", &|run| run.stored_bytes as f64 / 1024.0 / run.deliveries as f64);
-    print_memory_sizes(&runs[1]);
-    Ok(())
+    print_memory_sizes(&runs[1], &runs[4]).await
 }
 
-fn print_memory_sizes(run: &Measured) {
-    let columns = ["MB", "Lambda time, dollars", "ingest, ms", "fanout, ms", "sender, ms"];
-    heading("Batch publishing, and each invocation's length, by memory (modelled)", &columns);
+async fn print_memory_sizes(batched: &Measured, quiet: &Measured) -> Result<()> {
+    let (largest, rig) = measure(Traffic { events: 30, kind: Kind::Order(1_000_000), ..Traffic::BUSY }, true).await?;
+    let columns = [
+        "MB",
+        "Lambda time, batch publishing",
+        "Lambda time, quiet",
+        "ingest, ms",
+        "fanout, ms",
+        "sender, ms",
+        "sender with 1 MB payloads, ms",
+    ];
+    heading("Dollars, and the length of an invocation with a full batch, by memory (modelled)", &columns);
     for memory_mb in [128.0, MEMORY_MB, 512.0, 1024.0] {
-        let (dollars, seconds) =
-            (run.lambda_dollars(memory_mb) * 1e6 / run.deliveries as f64, run.lambda_seconds(memory_mb));
-        let [ingest, fanout, sender] = [0, 1, 2].map(|at| seconds[at] * 1000.0 / run.used[at].invocations as f64);
-        println!("| {memory_mb} | {dollars:.2} | {ingest:.0} | {fanout:.0} | {sender:.0} |");
+        let dollars = [batched, quiet].map(|run| run.lambda_dollars(memory_mb) * 1e6 / run.deliveries as f64);
+        let lengths = [(batched, 0), (batched, 1), (batched, 2), (&largest, 2)].map(|(run, function)| {
+            format!("{:.0}", run.lambda_seconds(memory_mb)[function] * 1000.0 / run.used[function].invocations as f64)
+        });
+        println!("| {memory_mb} | {:.2} | {:.2} | {} |", dollars[0], dollars[1], lengths.join(" | "));
     }
+    println!("\nWith 1 MB payloads the sender peaked at {:.0} MiB.", rig.sender.peak_mebibytes());
+    Ok(())
 }

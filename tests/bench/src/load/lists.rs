@@ -1,5 +1,7 @@
 //! Lists and pages as the configuration grows.
 
+use std::time::Instant;
+
 use anyhow::Result;
 use harness::text;
 use serde_json::{Value, json};
@@ -10,16 +12,18 @@ use super::{
     sink::Sink,
     target::{EVENT_TYPE, Target, Tenant},
 };
-use crate::payloads::KILOBYTE;
+use crate::{payloads::KILOBYTE, spread::millis};
 
 pub async fn lists(shrink: usize) -> Result<()> {
     let (target, sink) = (Target::outhook(&[]), Sink::start(false).await?);
     let (tenant, mut table, mut made) = (target.tenant().await?, Table::default(), 0);
     let sizes = [100, 1000, 10_000].map(|count| count / shrink);
     for count in sizes {
+        let started = Instant::now();
         for number in made..count {
             add_one_of_each(&tenant, &sink, number).await?;
         }
+        table.add("Adding one of each", millis(started.elapsed()) / (count - made) as f64);
         // It goes to each of the tenant's endpoints, behind the other tenants' events.
         let arrived = sink.tally().arrivals.len();
         tenant.publish(&KILOBYTE.make(count)).await?;
@@ -39,7 +43,8 @@ async fn add_one_of_each(tenant: &Tenant<'_>, sink: &Sink, number: usize) -> Res
     let example: Value = serde_json::from_str(&KILOBYTE.make(number))?;
     let entry = json!({"description": "An order was placed.", "example": example});
     api.json("PUT", &format!("/v1/event-types/{EVENT_TYPE}.{number}"), entry).await?;
-    api.create(&format!("{}/sources", tenant.path), json!({"provider": "github", "secret": "the provider's"})).await?;
+    let source = json!({"provider": "github", "secret": "the provider's", "trust_payload": true});
+    api.create(&format!("{}/sources", tenant.path), source).await?;
     tenant.endpoint(&sink.url(number)).await.map(drop)
 }
 

@@ -9,17 +9,9 @@ use aws_smithy_runtime_api::client::{
     orchestrator::{HttpRequest, HttpResponse},
     result::ConnectorError,
 };
-use dynoxide::{
-    AttributeValue, Database,
-    actions::{
-        execute_transaction::{ExecuteTransactionRequest, ParameterizedStatement},
-        put_item::PutItemRequest,
-    },
-    errors::DynoxideError,
-};
+use dynoxide::{AttributeValue, Database, actions::put_item::PutItemRequest, errors::DynoxideError};
 use model::EventId;
-use serde::{Deserialize, Serialize, de::DeserializeOwned};
-use serde_json::json;
+use serde::{Serialize, de::DeserializeOwned};
 use store::schema::{DOCUMENT, EVENT_ID, PK, Tables};
 
 pub const EVENTS: &str = "events";
@@ -73,7 +65,7 @@ pub fn execute<T>(
         let writing = writing.transpose().map_err(|error| DynoxideError::InternalServerError(error.to_string()))?;
         database.put_item(request).inspect(|_| streamed = writing)
     };
-    let answer = match operation {
+    let reply = match operation {
         "PutItem" => run(request, put),
         "GetItem" => run(request, |it| database.get_item(it)),
         "UpdateItem" => run(request, |it| database.update_item(it)),
@@ -86,42 +78,25 @@ pub fn execute<T>(
         "ListTables" => run(request, |it| database.list_tables(it)),
         "CreateTable" => run(request, |it| database.create_table(it)),
         "UpdateTimeToLive" => run(request, |it| database.update_time_to_live(it)),
-        other => Err(DynoxideError::ValidationException(format!("the embedded store has no {other}"))),
-    };
-    let reply = match answer {
-        Ok(body) => Reply { status: 200, body },
-        Err(error) => Reply { status: error.status_code(), body: error.to_json() },
+        other => refusal(&DynoxideError::ValidationException(format!("the embedded store has no {other}"))),
     };
     (reply, streamed)
 }
 
-/// A `BatchExecuteStatement`, to be run with one commit in place of one for each statement.
-#[derive(Deserialize)]
-#[serde(rename_all = "PascalCase")]
-pub(crate) struct WholeBatch {
-    statements: Vec<ParameterizedStatement>,
-}
-
-impl WholeBatch {
-    pub(crate) fn read(request: &[u8]) -> Option<Self> {
-        serde_json::from_slice(request).ok()
-    }
-
-    /// Unless every statement succeeds, it writes nothing and has no reply.
-    pub(crate) fn execute(self, database: &Database) -> Option<Reply> {
-        let successes = vec![json!({}); self.statements.len()];
-        let all = ExecuteTransactionRequest { transact_statements: self.statements, ..Default::default() };
-        database.execute_transaction(all).ok()?;
-        Some(Reply { status: 200, body: json!({"Responses": successes}).to_string() })
-    }
-}
-
-fn run<Q: DeserializeOwned, A: Serialize>(
+pub(crate) fn run<Q: DeserializeOwned, A: Serialize>(
     request: &[u8],
     call: impl FnOnce(Q) -> Result<A, DynoxideError>,
-) -> Result<String, DynoxideError> {
+) -> Reply {
     let unreadable = |error: serde_json::Error| DynoxideError::SerializationException(error.to_string());
-    serde_json::to_string(&call(serde_json::from_slice(request).map_err(unreadable)?)?).map_err(unreadable)
+    let answer = serde_json::from_slice(request).map_err(unreadable).and_then(call);
+    match answer.and_then(|answer| serde_json::to_string(&answer).map_err(unreadable)) {
+        Ok(body) => Reply { status: 200, body },
+        Err(error) => refusal(&error),
+    }
+}
+
+fn refusal(error: &DynoxideError) -> Reply {
+    Reply { status: error.status_code(), body: error.to_json() }
 }
 
 fn writing(request: &PutItemRequest) -> Option<Writing> {

@@ -17,11 +17,12 @@ use dynoxide::Database;
 use queue::{Backend, Entry, Lane, Message, Received, Wake};
 
 use crate::{
-    database::{self, Dynamo, Reply, WholeBatch},
+    database::{self, Dynamo, Reply},
     folder::blocking,
     ledger::{Hold, Ledger, Place},
     queues::{LocalQueue, MOST_IN_FLIGHT},
     shards::Shards,
+    transactions::{Committed, WholeBatch},
     worker::Worker,
 };
 
@@ -31,6 +32,7 @@ pub(crate) struct Disk {
     pub(crate) database: Database,
     /// SQLite takes one call at a time. On a thread of its own it never waits for other work, nor holds any up.
     worker: Worker,
+    committed: Arc<Committed>,
     pub(crate) shards: Arc<Shards>,
     ledger: Arc<Ledger>,
     log: Arc<File>,
@@ -50,7 +52,16 @@ impl Disk {
         let log = Arc::new(File::options().append(true).open(folder.join("outhook.db-wal"))?);
         let (asked, synced) = (AtomicU64::new(0), tokio::sync::Mutex::new(0));
         let (worker, shards) = (Worker::start("database")?, Arc::new(Shards::new()));
-        Ok(Self { database, worker, shards, ledger: ledger.clone(), log, asked, synced })
+        Ok(Self {
+            database,
+            worker,
+            committed: Arc::new(Committed::new()),
+            shards,
+            ledger: ledger.clone(),
+            log,
+            asked,
+            synced,
+        })
     }
 
     pub(crate) fn sync_now(&self) -> io::Result<()> {
@@ -67,25 +78,19 @@ impl Disk {
         }
         Ok(())
     }
-}
 
-#[async_trait]
-impl Dynamo for Disk {
-    async fn call(&self, operation: &str, request: &[u8]) -> io::Result<Reply> {
-        if operation == "BatchExecuteStatement"
-            && let Some(batch) = WholeBatch::read(request)
-        {
-            let database = self.database.clone();
-            if let Some(reply) = self.worker.run(move || batch.execute(&database)).await? {
-                return Ok(reply);
-            }
-        }
+    async fn transact(&self, request: Vec<u8>) -> io::Result<Reply> {
+        let (database, committed) = (self.database.clone(), self.committed.clone());
+        let reply = self.worker.run(move || committed.execute(&database, &request)).await?;
+        self.sync().await.map(|()| reply)
+    }
+
+    async fn execute(&self, operation: String, request: Vec<u8>) -> io::Result<Reply> {
         let (database, shards, ledger) = (self.database.clone(), self.shards.clone(), self.ledger.clone());
-        let (name, request) = (operation.to_owned(), request.to_owned());
         // In one task, so that an event which is stored is streamed too, even if its publisher has gone.
         let execute = move || {
             let mut is_event = false;
-            let (reply, streamed) = database::execute(&database, &name, &request, |writing| {
+            let (reply, streamed) = database::execute(&database, &operation, &request, |writing| {
                 is_event = true;
                 Ok((writing.tenant, writing.document, ledger.hold(Place::Stream, writing.id.created_at())?))
             });
@@ -96,10 +101,28 @@ impl Dynamo for Disk {
         };
         let (reply, is_event) = self.worker.run(execute).await?;
         // A repeat too: the first put of its key may not have been synced yet.
-        if is_event || operation == "TransactWriteItems" {
+        if is_event {
             self.sync().await?;
         }
         Ok(reply)
+    }
+}
+
+#[async_trait]
+impl Dynamo for Disk {
+    async fn call(&self, operation: &str, request: &[u8]) -> io::Result<Reply> {
+        if operation == "TransactWriteItems" {
+            return self.transact(request.to_owned()).await;
+        }
+        if operation == "BatchExecuteStatement"
+            && let Some(batch) = WholeBatch::read(request)
+        {
+            let database = self.database.clone();
+            if let Some(reply) = self.worker.run(move || batch.execute(&database)).await? {
+                return Ok(reply);
+            }
+        }
+        self.execute(operation.to_owned(), request.to_owned()).await
     }
 }
 

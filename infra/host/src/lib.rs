@@ -14,6 +14,7 @@ mod host;
 mod ledger;
 mod pollers;
 mod shards;
+mod transactions;
 mod worker;
 
 pub use host::{ADMIN_KEY_FILE, Host, KEY_RING_FILE, Options, SOURCE_RING_FILE};

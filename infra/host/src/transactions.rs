@@ -1,0 +1,107 @@
+//! Two calls that the host does not simply hand to dynoxide, because that would be slow.
+
+use std::{num::NonZeroUsize, sync::Mutex};
+
+use dynoxide::{
+    Database,
+    actions::{
+        execute_transaction::{ExecuteTransactionRequest, ParameterizedStatement},
+        transact_write_items::TransactWriteItemsRequest,
+    },
+};
+use lru::LruCache;
+use serde::Deserialize;
+use serde_json::json;
+
+use crate::{
+    database::{self, Reply},
+    locked,
+};
+
+/// More than can commit in the few seconds for which the SDK retries a call.
+const REMEMBERED: NonZeroUsize = NonZeroUsize::new(50_000).unwrap();
+
+/// A `BatchExecuteStatement`, to be run with one commit in place of one for each statement.
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+pub(crate) struct WholeBatch {
+    statements: Vec<ParameterizedStatement>,
+}
+
+impl WholeBatch {
+    pub(crate) fn read(request: &[u8]) -> Option<Self> {
+        serde_json::from_slice(request).ok()
+    }
+
+    /// Unless every statement succeeds, it writes nothing and has no reply.
+    pub(crate) fn execute(self, database: &Database) -> Option<Reply> {
+        let successes = vec![json!({}); self.statements.len()];
+        let all = ExecuteTransactionRequest { transact_statements: self.statements, ..Default::default() };
+        database.execute_transaction(all).ok()?;
+        Some(Reply { status: 200, body: json!({"Responses": successes}).to_string() })
+    }
+}
+
+/// The request tokens of the latest `TransactWriteItems` that committed. dynoxide would look at all those of the
+/// last ten minutes on each call.
+pub(crate) struct Committed(Mutex<LruCache<String, ()>>);
+
+impl Committed {
+    pub(crate) fn new() -> Self {
+        Self(Mutex::new(LruCache::sparse(REMEMBERED)))
+    }
+
+    /// A transaction that the SDK sends again succeeds without writing.
+    pub(crate) fn execute(&self, database: &Database, request: &[u8]) -> Reply {
+        database::run(request, |mut transaction: TransactWriteItemsRequest| {
+            let (mut committed, token) = (locked(&self.0), transaction.client_request_token.take());
+            if token.as_ref().is_none_or(|token| !committed.contains(token)) {
+                database.transact_write_items(transaction)?;
+                token.map(|token| committed.put(token, ()));
+            }
+            Ok(json!({}))
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, from_value};
+
+    use super::*;
+
+    fn database() -> Database {
+        let database = Database::memory().unwrap();
+        let table = json!({
+            "TableName": "rows", "BillingMode": "PAY_PER_REQUEST",
+            "KeySchema": [{"AttributeName": "pk", "KeyType": "HASH"}],
+            "AttributeDefinitions": [{"AttributeName": "pk", "AttributeType": "S"}],
+        });
+        database.create_table(from_value(table).unwrap()).unwrap();
+        database
+    }
+
+    #[test]
+    fn a_batch_with_a_refused_statement_writes_nothing() {
+        let database = database();
+        let insert = |keys: &[&str]| {
+            let statement = |key| json!({"Statement": "INSERT INTO rows VALUE {'pk':?}", "Parameters": [{"S": key}]});
+            let request = json!({"Statements": keys.iter().map(statement).collect::<Value>()}).to_string();
+            WholeBatch::read(request.as_bytes()).unwrap().execute(&database).map(|reply| reply.body)
+        };
+        assert_eq!(insert(&["a", "b"]).unwrap(), r#"{"Responses":[{},{}]}"#);
+        assert_eq!(insert(&["c", "b"]), None);
+        assert!(insert(&["c"]).is_some());
+    }
+
+    #[test]
+    fn only_a_transaction_that_committed_succeeds_again() {
+        let (database, committed) = (database(), Committed::new());
+        let create = |token| {
+            let put = json!({"TableName": "rows", "Item": {"pk": {"S": "a"}}, "ConditionExpression": "attribute_not_exists(pk)"});
+            let request = json!({"ClientRequestToken": token, "TransactItems": [{"Put": put}]}).to_string();
+            committed.execute(&database, request.as_bytes()).status
+        };
+        assert_eq!(["first", "first", "second", "second"].map(create), [200, 200, 400, 400]);
+    }
+}

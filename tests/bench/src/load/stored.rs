@@ -27,10 +27,13 @@ pub async fn stored(shrink: usize) -> Result<()> {
             sink.wait_for(stored, PATIENCE).await;
         }
         time_reads(&mut table, &tenant, &endpoint).await?;
-        let work = Work { events: 30_000 / shrink, endpoints: 1, kind: KILOBYTE, https: false };
-        table.add("Deliveries/s, one endpoint", run::flood(&target, work).await?.per_second);
-        let work = Work { events: work.events / 5, endpoints: 10, ..work };
-        table.add("Deliveries/s, ten endpoints", run::flood(&target, work).await?.per_second);
+        for (name, events, endpoints) in [("one endpoint", 30_000, 1), ("ten endpoints", 6_000, 10)] {
+            let work = Work { events: events / shrink, endpoints, kind: KILOBYTE, https: false };
+            // A machine's speed drifts in the minutes that filling takes, so each figure has its own control.
+            let (full, empty) = (run::flood(&target, work).await?, run::flood(&Target::outhook(&[]), work).await?);
+            table.add(&format!("Deliveries/s, {name}"), full.per_second);
+            table.add(&format!("Deliveries/s, {name}, of an empty store just after"), empty.per_second);
+        }
     }
     table.print("Milliseconds, with this many events and deliveries on one endpoint", sizes);
     Ok(())

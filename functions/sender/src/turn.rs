@@ -110,10 +110,16 @@ impl<'a> Turn<'a> {
 
     /// A first receive takes the row to be as it was created, and the claim finds out if it is not.
     async fn load(&self) -> Result<Option<Row<Delivery>>, Error> {
-        Ok(match &self.wake.fresh {
-            Some((delivery, _)) if self.message.receives == 1 => Some(Row::as_created(delivery.clone())),
-            _ => self.sender.store.delivery(&self.wake.tenant, self.wake.id).await?,
-        })
+        let (store, wake) = (&self.sender.store, &self.wake);
+        if let Some((delivery, _)) = wake.fresh.as_ref().filter(|_| self.message.receives == 1) {
+            return Ok(Some(Row::as_created(delivery.clone())));
+        }
+        let row = store.delivery(&wake.tenant, wake.id).await?;
+        if row.is_none() {
+            // A sender may have logged an attempt behind an erasure, and crashed before it could take that back.
+            Box::pin(store.erase_attempts_of(&wake.tenant, wake.id)).await?;
+        }
+        Ok(row)
     }
 
     async fn wait(&self, row: &Row<Delivery>, until: Time, in_queue: bool) -> Result<Step, Error> {

@@ -1,6 +1,6 @@
 //! The attempts that do not fit their delivery's row: all but a first-try success.
 
-use model::{Attempt, Delivery};
+use model::{Attempt, Delivery, DeliveryId, TenantId};
 
 use crate::{
     Result, Span, Store,
@@ -12,8 +12,8 @@ use crate::{
 /// A delivery shows its latest attempts: the longest schedule's, and as many resends.
 const SHOWN: usize = 100;
 
-fn partition(delivery: &Delivery) -> String {
-    format!("{}#{}", delivery.tenant, delivery.id.bare())
+fn partition(tenant: &TenantId, delivery: DeliveryId) -> String {
+    format!("{tenant}#{}", delivery.bare())
 }
 
 fn sort_key(claim: &u32) -> String {
@@ -23,14 +23,14 @@ fn sort_key(claim: &u32) -> String {
 impl Store {
     /// Logs the attempt of the delivery's current claim.
     pub async fn put_attempt(&self, delivery: &Delivery, attempt: &Attempt) -> Result<()> {
-        let item = Item::key(partition(delivery), sort_key(&delivery.claims));
+        let item = Item::key(partition(&delivery.tenant, delivery.id), sort_key(&delivery.claims));
         self.put(Table::Deliveries, item.holding(attempt)?.expiring(delivery.expires)).await
     }
 
     /// Oldest first.
     pub async fn attempts(&self, delivery: &Delivery) -> Result<Vec<Attempt>> {
         let mut attempts = match delivery.has_attempt_items() {
-            true => self.attempt_items(delivery).await?.records()?,
+            true => self.attempt_items(&delivery.tenant, delivery.id).await?.records()?,
             false => Vec::new(),
         };
         attempts.extend(delivery.first.clone());
@@ -39,16 +39,23 @@ impl Store {
     }
 
     pub async fn erase_attempts(&self, delivery: &Delivery) -> Result<()> {
-        let mut more = delivery.has_attempt_items();
+        match delivery.has_attempt_items() {
+            true => self.erase_attempts_of(&delivery.tenant, delivery.id).await,
+            false => Ok(()),
+        }
+    }
+
+    pub async fn erase_attempts_of(&self, tenant: &TenantId, delivery: DeliveryId) -> Result<()> {
+        let mut more = true;
         while more {
-            let found = self.attempt_items(delivery).await?;
+            let found = self.attempt_items(tenant, delivery).await?;
             more = found.more;
             self.delete_all(Table::Deliveries, found.items).await?;
         }
         Ok(())
     }
 
-    async fn attempt_items(&self, delivery: &Delivery) -> Result<Found> {
-        self.list(DELIVERIES, vec![partition(delivery)], Span::newest(None, SHOWN).keyed("", sort_key)).await
+    async fn attempt_items(&self, tenant: &TenantId, delivery: DeliveryId) -> Result<Found> {
+        self.list(DELIVERIES, vec![partition(tenant, delivery)], Span::newest(None, SHOWN).keyed("", sort_key)).await
     }
 }

@@ -48,11 +48,16 @@ Parameters:
     MinValue: 1
     MaxValue: 10
   MemoryMegabytes:
-    Description: Each function's memory, which also sets its share of a CPU.
+    Description: The memory of each function but the sender, which also sets its share of a CPU.
     Type: Number
     Default: 256
     MinValue: 256
     MaxValue: 3008
+  SenderMemoryMegabytes:
+    Description: The sender's memory. With 0 it has 128, since it mostly waits for receivers, or MemoryMegabytes if that has been raised.
+    Type: String
+    Default: "0"
+    AllowedValues: ["0", "128", "256", "512", "1024", "1769"]
   WarmWriteUnits:
     Description: Write units a second to pre-warm the event and delivery tables and their indexes for, at a one-off fee. 0 keeps DynamoDB's 4,000.
     Type: String
@@ -371,6 +376,8 @@ Mappings:
 Conditions:
   IngestByKey: !Equals [!Ref IngestAuth, NONE]
   IngestByIam: !Equals [!Ref IngestAuth, AWS_IAM]
+  HasSenderMemory: !Not [!Equals [!Ref SenderMemoryMegabytes, "0"]]
+  HasDefaultMemory: !Equals [!Ref MemoryMegabytes, "256"]
   HasFixedEgress: !Not [!Equals [!Ref FixedEgress, "false"]]
   HasSecondZone: !Equals [!Ref FixedEgress, two-zones]
   InVpc: !Or [!Not [!Equals [!Ref SecurityGroupId, ""]], !Condition HasFixedEgress]
@@ -972,6 +979,7 @@ Resources:
       CodeUri: .
       Description: Signs and posts deliveries
       Role: !GetAtt SenderRole.Arn
+      MemorySize: !If [HasSenderMemory, !Ref SenderMemoryMegabytes, !If [HasDefaultMemory, 128, !Ref MemoryMegabytes]]
       # Each delivery of an ordering key wakes the next. Lambda would take that for a loop, and stop it at the 16th.
       RecursiveLoop: Allow
       VpcConfig: !If
@@ -1859,6 +1867,14 @@ Resources:
       LogGroupName: !Ref Logs
       FilterPattern: '{ $.level = "ERROR" }'
       MetricTransformations: [{MetricNamespace: !Sub "Outhook/${AWS::StackName}", MetricName: Errors, MetricValue: "1"}]
+
+  AcceptedFilter:
+    Type: AWS::Logs::MetricFilter
+    Properties:
+      LogGroupName: !Ref Logs
+      FilterPattern: '{ $.Accepted > 0 }'
+      MetricTransformations:
+        - {MetricNamespace: Outhook, MetricName: Accepted, MetricValue: $.Accepted, Dimensions: [{Key: Stack, Value: $.Stack}]}
 
   CrashesFilter:
     Type: AWS::Logs::MetricFilter

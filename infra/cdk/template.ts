@@ -16,8 +16,10 @@ export interface OuthookParameters {
   readonly jobConcurrency?: number;
   /** Fan-out invocations at once for each stream shard. */
   readonly fanoutParallelism?: number;
-  /** Each function's memory, which also sets its share of a CPU. */
+  /** The memory of each function but the sender, which also sets its share of a CPU. */
   readonly memoryMegabytes?: number;
+  /** The sender's memory. With 0 it has 128, since it mostly waits for receivers, or MemoryMegabytes if that has been raised. */
+  readonly senderMemoryMegabytes?: "0" | "128" | "256" | "512" | "1024" | "1769";
   /** Write units a second to pre-warm the event and delivery tables and their indexes for, at a one-off fee. 0 keeps DynamoDB's 4,000. */
   readonly warmWriteUnits?: string;
   /** The least write units a second of the deliveries table, which auto scaling raises. 0 keeps it on demand. `outhook doctor` says which value pays. */

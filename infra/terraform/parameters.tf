@@ -54,9 +54,20 @@ variable "fanout_parallelism" {
 }
 
 variable "memory_megabytes" {
-  description = "Each function's memory, which also sets its share of a CPU."
+  description = "The memory of each function but the sender, which also sets its share of a CPU."
   type        = number
   default     = null
+}
+
+variable "sender_memory_megabytes" {
+  description = "The sender's memory. With 0 it has 128, since it mostly waits for receivers, or MemoryMegabytes if that has been raised."
+  type        = string
+  default     = null
+
+  validation {
+    condition     = var.sender_memory_megabytes == null ? true : contains(["0", "128", "256", "512", "1024", "1769"], var.sender_memory_megabytes)
+    error_message = "The allowed values are \"0\", \"128\", \"256\", \"512\", \"1024\", \"1769\"."
+  }
 }
 
 variable "warm_write_units" {
@@ -330,6 +341,7 @@ locals {
     JobConcurrency          = tostring(var.job_concurrency)
     FanoutParallelism       = tostring(var.fanout_parallelism)
     MemoryMegabytes         = tostring(var.memory_megabytes)
+    SenderMemoryMegabytes   = var.sender_memory_megabytes
     WarmWriteUnits          = var.warm_write_units
     ProvisionedWriteUnits   = var.provisioned_write_units
     PointInTimeRecovery     = tostring(var.point_in_time_recovery)

@@ -10,6 +10,8 @@ OPTIONS = {
     "one-zone": {"FixedEgress": "true"},
     "two-zones": {"FixedEgress": "two-zones"},
     "kms": {"KmsKeyArn": "arn:aws:kms:us-east-1:111122223333:key/k"},
+    "more-memory": {"MemoryMegabytes": "1024"},
+    "sender-memory": {"SenderMemoryMegabytes": "256"},
     "warmed": {"WarmWriteUnits": "20000"},
     "provisioned": {"ProvisionedWriteUnits": "500"},
     "email": {"AlarmEmail": "ops@example.com"},

@@ -96,3 +96,17 @@ def test_provisioned_capacity_scales_the_deliveries_table_and_each_index_and_lea
         metric = policy["TargetTrackingScalingPolicyConfiguration"]["PredefinedMetricSpecification"]["PredefinedMetricType"]
         assert metric == f"DynamoDB{kind}Utilization"
     assert targets == {}
+
+
+@pytest.mark.parametrize(
+    ("parameters", "sender", "others"),
+    [({}, 128, 256), ({"MemoryMegabytes": "1024"}, 1024, 1024), ({"SenderMemoryMegabytes": "512"}, 512, 256)],
+)
+def test_the_sender_has_less_memory_unless_either_parameter_raises_it(parameters, sender, others):
+    stack = Stack(**parameters)
+    assert [int(stack[name]["MemorySize"]) for name in ["SenderFunction", "IngestFunction"]] == [sender, others]
+
+
+def test_a_filter_makes_the_metric_that_ingest_does_not_declare(default):
+    [made] = default["AcceptedFilter"]["MetricTransformations"]
+    assert (made["MetricNamespace"], made["MetricName"], made["Dimensions"]) == ("Outhook", "Accepted", [{"Key": "Stack", "Value": "$.Stack"}])

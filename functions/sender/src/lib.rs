@@ -4,6 +4,7 @@
 //! |---|---|
 //! | This file | Handles a batch of messages, and tells the queue what becomes of each. |
 //! | `task` | Works on one message's delivery until there is nothing more to do for now. |
+//! | `invocation` | Holds what the tasks of a batch share. |
 //! | `stages` | Makes one try of a delivery: admit, prepare, claim, send, record. |
 //! | `backlog`, `slots`, `order` | Let a delivery rest, keep to a rate limit, and wake the next of an ordering key. |
 //! | `settle` | Does what a finished try still owes, such as a notice or a switch-off. |
@@ -14,6 +15,7 @@
 mod backlog;
 mod counting;
 mod health;
+mod invocation;
 mod order;
 mod profiles;
 mod settle;
@@ -27,6 +29,7 @@ use ambient::Ambient;
 use backlog::Announcements;
 use destinations::{Destinations, Transport};
 use futures::future::join_all;
+use invocation::Invocation;
 use keyring::Keyring;
 use model::Time;
 use profiles::{Profile, Profiles};
@@ -37,7 +40,7 @@ use settings::Settings;
 use slots::Slots;
 use store::Store;
 use task::Task;
-use telemetry::{Report, Telemetry};
+use telemetry::Telemetry;
 
 /// A fault on our side. Whatever a destination does wrong is a [`model::Verdict`] instead.
 #[derive(Debug, thiserror::Error)]
@@ -117,8 +120,8 @@ impl Sender {
     /// Works on all the messages of a batch at once, in an invocation that ends at `deadline`. Returns the ids of the
     /// messages that must stay in the queue.
     pub async fn handle(&self, messages: &[Received], deadline: Time) -> Vec<String> {
-        let report = self.telemetry.report("sender");
-        let begun = join_all(messages.iter().map(|message| self.begin(message, deadline, &report))).await;
+        let invocation = Invocation::new(deadline, self.telemetry.report("sender"));
+        let begun = join_all(messages.iter().map(|message| self.begin(message, &invocation))).await;
 
         let mut kept = Vec::new();
         let mut slow = Vec::new();
@@ -134,26 +137,21 @@ impl Sender {
         kept.extend(not_moved);
         kept.extend(waiting.into_iter().flatten());
 
-        report.emit(self.ambient.now());
+        invocation.report.emit(self.ambient.now());
         kept
     }
 
     /// Reads a message and its endpoint's profile. Returns `None` after a fault, and the message then comes again.
-    async fn begin<'a>(
-        &'a self,
-        message: &'a Received,
-        deadline: Time,
-        report: &'a Report,
-    ) -> Option<(Task<'a>, Profile)> {
+    async fn begin<'a>(&'a self, message: &'a Received, invocation: &'a Invocation) -> Option<(Task<'a>, Profile)> {
         match Wake::read(&message.body) {
             Ok(wake) => {
-                let task = Task::new(self, message, wake, deadline, report);
+                let task = Task::new(self, message, wake, invocation);
                 match task.initial_profile().await {
                     Ok(profile) => return Some((task, profile)),
-                    Err(error) => report.fault(&task, &error),
+                    Err(error) => invocation.report.fault(&task, &error),
                 }
             }
-            Err(error) => report.fault(&message.id, &error),
+            Err(error) => invocation.report.fault(&message.id, &error),
         }
         self.queue.back_off(message).await;
         None
@@ -169,11 +167,11 @@ impl Sender {
             Ok(Disposition::ReceiveAgainIn(wait)) => {
                 // If this fails, the message still comes back, after the queue's own visibility timeout.
                 if let Err(error) = self.queue.defer(task.message, wait).await {
-                    task.report.fault(&task, &error);
+                    task.invocation.report.fault(&task, &error);
                 }
             }
             Err(error) => {
-                task.report.fault(&task, &error);
+                task.invocation.report.fault(&task, &error);
                 Box::pin(task.mark_errored()).await;
                 self.queue.back_off(task.message).await;
             }
@@ -193,7 +191,7 @@ impl Sender {
             match &sent {
                 Ok(()) => task.trace("to the slow queue"),
                 Err(error) => {
-                    task.report.fault(task, error);
+                    task.invocation.report.fault(task, error);
                     self.queue.back_off(task.message).await;
                     kept.push(task.message.id.clone());
                 }

@@ -41,11 +41,11 @@ impl Profile {
     }
 
     fn memory_bytes(&self) -> usize {
-        /// This is room for a tenant's longest name, base URL and list of first endpoints, and for the health's tags.
-        const TENANT_AND_HEALTH_BYTES: usize = 5 * 1024;
+        /// This is room for the health's tags.
+        const HEALTH_BYTES: usize = 1024;
         // The opened credentials take about as much again as the sealed ones.
         let endpoint = self.config.endpoint.as_ref().map_or(0, |endpoint| 2 * endpoint.memory_bytes());
-        TENANT_AND_HEALTH_BYTES + self.config.tenant.extensions.stored_bytes() + endpoint
+        HEALTH_BYTES + self.config.tenant.memory_bytes() + endpoint
     }
 }
 

@@ -87,7 +87,7 @@ impl Task<'_> {
     async fn switch_off(&self, reason: DisabledReason, failed_at: Time, profile: Profile) -> Result<Profile, Error> {
         let decide = |tenant| self.decide_switch_off(tenant, reason, failed_at);
         let Some(notice_job) = self.sender.store.edit(&self.wake.tenant, decide).await? else { return Ok(profile) };
-        self.report.count(Metric::SwitchOffs);
+        self.invocation.report.count(Metric::SwitchOffs);
         self.trace(format_args!("switched off: {}", reason.code()));
         let profile = self.current_profile().await?;
         // The janitor runs the job at its next tick. Doing the job's one step here spares the operator that wait.

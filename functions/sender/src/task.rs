@@ -5,10 +5,10 @@ use std::{fmt, time::Duration};
 use model::{Delivery, Health, Standing, Time};
 use queue::{Lane, MOST_RECEIVES, Message, Received, Wake};
 use store::Row;
-use telemetry::Report;
 
 use crate::{
     Disposition, Error, Sender,
+    invocation::Invocation,
     profiles::{self, Profile},
 };
 
@@ -25,9 +25,7 @@ pub(crate) struct Task<'a> {
     pub(crate) message: &'a Received,
     /// The content of the message.
     pub(crate) wake: Wake,
-    /// When the invocation ends.
-    pub(crate) deadline: Time,
-    pub(crate) report: &'a Report,
+    pub(crate) invocation: &'a Invocation,
     /// Tells this task's claim from any other sender's.
     pub(crate) claim_token: u64,
     /// The generation of the delivery that this message belongs to.
@@ -51,22 +49,8 @@ struct Stepped {
 }
 
 impl<'a> Task<'a> {
-    pub(crate) fn new(
-        sender: &'a Sender,
-        message: &'a Received,
-        wake: Wake,
-        deadline: Time,
-        report: &'a Report,
-    ) -> Self {
-        Self {
-            sender,
-            message,
-            generation: wake.generation,
-            wake,
-            deadline,
-            report,
-            claim_token: sender.ambient.token(),
-        }
+    pub(crate) fn new(sender: &'a Sender, message: &'a Received, wake: Wake, invocation: &'a Invocation) -> Self {
+        Self { sender, message, generation: wake.generation, wake, invocation, claim_token: sender.ambient.token() }
     }
 
     pub(crate) async fn run(&mut self, profile: Profile) -> Result<Disposition, Error> {
@@ -210,7 +194,7 @@ impl<'a> Task<'a> {
     }
 
     pub(crate) fn trace(&self, what: impl fmt::Display) {
-        self.report.trace(format_args!("{self} {what}"));
+        self.invocation.report.trace(format_args!("{self} {what}"));
     }
 }
 

@@ -11,7 +11,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::{
     demo::Demo,
-    output,
+    descriptors, output,
     receiver::{bind, local_url},
     server, signal,
     stack::Account,
@@ -34,9 +34,9 @@ pub struct Dev {
     /// Deliver sample events to a built-in receiver, then keep serving
     #[arg(long)]
     demo: bool,
-    /// Invocations at once for each queue, of up to ten deliveries each
-    #[arg(long, env = "OUTHOOK_QUEUE_CONCURRENCY", default_value = "32")]
-    concurrency: NonZeroUsize,
+    /// Invocations at once for each queue, of up to ten deliveries each [default: 128, or fewer where open files are limited]
+    #[arg(long, env = "OUTHOOK_QUEUE_CONCURRENCY")]
+    concurrency: Option<NonZeroUsize>,
 }
 
 impl Dev {
@@ -57,7 +57,7 @@ impl Dev {
             data: self.data,
             settings,
             admin_key,
-            concurrency: self.concurrency.get(),
+            concurrency: self.concurrency.map_or_else(descriptors::default_concurrency, NonZeroUsize::get),
             telemetry,
             aws_account: Some(AwsAccount::of_developer(aws_config)),
         })

@@ -3,6 +3,7 @@
 mod client;
 mod commands;
 mod demo;
+mod descriptors;
 mod dev;
 mod input;
 mod ops;

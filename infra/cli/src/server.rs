@@ -24,19 +24,18 @@ use tokio::{
 };
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
+use crate::descriptors;
+
 /// How long a client may take to send a request's head, or its body, or to start its next request.
 const CLIENT_TIMEOUT: Duration = Duration::from_secs(20);
 /// This timeout applies instead while the server is full and a new connection is waiting.
 const CLIENT_TIMEOUT_WHEN_FULL: Duration = Duration::from_millis(500);
 /// A body that moves at least this fast, in either direction, does not count against the timeout.
 const SLOWEST_BYTES_PER_SECOND: f64 = 32.0 * 1024.0;
-const MOST_CONNECTIONS: u64 = 4096;
-const DESCRIPTORS_PER_CONNECTION: u64 = 4;
-const USUAL_DESCRIPTORS: u64 = 1024;
 
 /// Serves until `stop` is cancelled, and then until the requests under way are answered.
 pub async fn serve(mut listener: TcpListener, routes: Router, stop: CancellationToken) {
-    let slots = Arc::new(Semaphore::new(most_connections()));
+    let slots = Arc::new(Semaphore::new(descriptors::most_client_connections()));
     let timeout = watch::Sender::new(CLIENT_TIMEOUT);
     let connections = TaskTracker::new();
     let accepting = async {
@@ -55,13 +54,6 @@ pub async fn serve(mut listener: TcpListener, routes: Router, stop: Cancellation
     drop(listener);
     connections.close();
     connections.wait().await;
-}
-
-/// Raises the limit on descriptors as far as this needs and the system allows. On macOS it starts at 256.
-fn most_connections() -> usize {
-    let wanted = MOST_CONNECTIONS * DESCRIPTORS_PER_CONNECTION;
-    let descriptors = rlimit::increase_nofile_limit(wanted).unwrap_or(USUAL_DESCRIPTORS);
-    (descriptors / DESCRIPTORS_PER_CONNECTION).min(MOST_CONNECTIONS) as usize
 }
 
 async fn free_slot(slots: &Arc<Semaphore>, timeout: &watch::Sender<Duration>) -> OwnedSemaphorePermit {

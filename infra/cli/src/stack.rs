@@ -31,7 +31,7 @@ pub struct Account {
 pub struct Stack {
     pub name: String,
     pub config: SdkConfig,
-    /// This calls CloudFormation and Lambda, whose SDK crates are not compiled.
+    /// This calls the services whose SDK crates are not compiled, such as CloudFormation and Lambda.
     pub client: SignedClient,
     pub outputs: BTreeMap<String, String>,
     pub parameters: BTreeMap<String, String>,
@@ -40,7 +40,7 @@ pub struct Stack {
 impl Account {
     /// Credentials and region as the AWS CLI finds them.
     pub async fn config(&self) -> anyhow::Result<SdkConfig> {
-        let https = aws::Https::new()?;
+        let https = aws::Https::default();
         let timeouts = TimeoutConfig::builder().operation_attempt_timeout(ATTEMPT_TIMEOUT).build();
         let mut loader = aws_config::defaults(BehaviorVersion::v2026_12_14())
             .http_client(https.clone())

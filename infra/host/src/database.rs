@@ -1,14 +1,6 @@
-//! DynamoDB in this process. The SDK's requests reach dynoxide as calls, with no socket between.
+//! DynamoDB in this process. The store's requests reach dynoxide as calls, with no socket between.
 
-use std::{fmt, sync::Arc};
-
-use async_trait::async_trait;
-use aws_sdk_dynamodb::config::{Builder, Credentials};
-use aws_smithy_runtime_api::client::{
-    http::{HttpConnector, HttpConnectorFuture, SharedHttpConnector, http_client_fn},
-    orchestrator::{HttpRequest, HttpResponse},
-    result::ConnectorError,
-};
+pub use aws::dynamodb::{Dynamo, Reply};
 use dynoxide::{
     AttributeValue, Database, Item,
     actions::{put_item::PutItemRequest, transact_write_items::TransactWriteItemsRequest},
@@ -25,18 +17,6 @@ pub const EVENTS: &str = "events";
 pub const DELIVERIES: &str = "deliveries";
 pub const CONFIG: &str = "config";
 
-/// A server of DynamoDB's JSON protocol. The host, the simulation and the cost meter each implement it around [`execute`].
-#[async_trait]
-pub trait Dynamo: Send + Sync {
-    /// An error stands for a connection that broke, so the call may or may not have taken effect.
-    async fn call(&self, operation: &str, request: &[u8]) -> std::io::Result<Reply>;
-}
-
-pub struct Reply {
-    pub status: u16,
-    pub body: String,
-}
-
 /// An event that a call is about to write.
 pub struct Writing {
     pub id: EventId,
@@ -45,16 +25,6 @@ pub struct Writing {
 
 pub fn tables() -> Tables {
     Tables { events: EVENTS.into(), deliveries: DELIVERIES.into(), config: CONFIG.into() }
-}
-
-/// Makes an SDK client that is configured as in a function, except that its calls go to `dynamo`.
-pub fn client(dynamo: Arc<dyn Dynamo>) -> aws_sdk_dynamodb::Client {
-    let connector = SharedHttpConnector::new(Connector(dynamo));
-    let sdk = aws::configure("local".into(), Credentials::new("local", "local", None, None, "embedded")).build();
-    // Nothing checks a signature here, so none is made.
-    let config = Builder::from(&sdk).allow_no_auth().auth_scheme_preference(["noAuth".into()]);
-    let config = config.endpoint_url("http://embedded.invalid");
-    aws_sdk_dynamodb::Client::from_conf(config.http_client(http_client_fn(move |_, _| connector.clone())).build())
 }
 
 /// Runs one call.
@@ -132,27 +102,4 @@ fn event_in(item: &Item) -> Option<Writing> {
     let (_, id) = schema::event_in(text)?;
     let AttributeValue::B(document) = item.get(DOCUMENT)? else { return None };
     Some(Writing { id, image: EventImage::new(document.clone().into(), number) })
-}
-
-#[derive(Clone)]
-struct Connector(Arc<dyn Dynamo>);
-
-impl HttpConnector for Connector {
-    fn call(&self, request: HttpRequest) -> HttpConnectorFuture {
-        let dynamo = self.0.clone();
-        HttpConnectorFuture::new(async move {
-            let target = request.headers().get("x-amz-target").unwrap_or_default();
-            let operation = target.rsplit('.').next().unwrap_or_default();
-            let reply = dynamo.call(operation, request.body().bytes().unwrap_or_default()).await;
-            let reply = reply.map_err(|error| ConnectorError::io(error.into()))?;
-            let status = reply.status.try_into().map_err(|error| ConnectorError::other(Box::new(error), None))?;
-            Ok(HttpResponse::new(status, reply.body.into()))
-        })
-    }
-}
-
-impl fmt::Debug for Connector {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("Connector")
-    }
 }

@@ -17,12 +17,14 @@ use dynoxide::Database;
 use queue::{Backend, ChoreCall, Entry, Lane, Message, Received, Wake};
 
 use crate::{
-    database::{self, Dynamo, Reply},
+    database::{self, Dynamo, EVENTS, Reply},
     folder::blocking,
+    group_commit::GroupCommit,
     ledger::{Hold, Ledger, Location},
     queues::{LocalQueue, MOST_IN_FLIGHT},
+    row_writes::{RowCall, RowWriter},
     shared_stream::SharedStream,
-    transactions::{CommittedTokens, WholeBatch},
+    transactions::CommittedTokens,
     worker::Worker,
 };
 
@@ -32,6 +34,7 @@ pub(crate) struct DiskDatabase {
     pub(crate) database: Database,
     /// SQLite takes one call at a time. On a thread of its own it never waits for other work, nor holds any up.
     worker: Worker,
+    group_commit: Arc<GroupCommit>,
     committed: Arc<CommittedTokens>,
     pub(crate) stream: Arc<SharedStream>,
     ledger: Arc<Ledger>,
@@ -52,11 +55,13 @@ impl DiskDatabase {
         // This is how dynoxide sets SQLite's `synchronous = NORMAL`.
         database.disable_bulk_loading()?;
         let log = Arc::new(File::options().append(true).open(folder.join("outhook.db-wal"))?);
+        let stream = Arc::default();
         Ok(Self {
             database,
             worker: Worker::start("database")?,
+            group_commit: Arc::new(GroupCommit::new(RowWriter::open(path.as_str())?, &stream, ledger)),
             committed: Arc::new(CommittedTokens::new()),
-            stream: Arc::default(),
+            stream,
             ledger: ledger.clone(),
             log,
             sync_requests: AtomicU64::new(0),
@@ -119,11 +124,12 @@ impl DiskDatabase {
 #[async_trait]
 impl Dynamo for DiskDatabase {
     async fn call(&self, operation: &str, request: &[u8]) -> io::Result<Reply> {
-        if operation == "BatchExecuteStatement"
-            && let Some(batch) = WholeBatch::read(request)
-        {
-            let database = self.database.clone();
-            if let Some(reply) = self.worker.run(move || batch.execute(&database)).await? {
+        if let Some(call) = RowCall::read(operation, request) {
+            let must_sync = call.item_put_in(EVENTS).is_some();
+            if let Some(reply) = self.group_commit.write(&self.worker, call).await {
+                if must_sync {
+                    self.sync().await?;
+                }
                 return Ok(reply);
             }
         }

@@ -10,6 +10,7 @@ use std::{
 use admin::{Admin, Secrets};
 use ambient::Ambient;
 use anyhow::Context;
+use aws::dynamodb::Client;
 pub use destinations::aws::Account as AwsAccount;
 use egress::Egress;
 use fanout::Fanout;
@@ -17,7 +18,7 @@ use ingest::Ingest;
 use janitor::{Buckets, Janitor};
 use keyring::{FixedSecret, Keyring, Rings, SecretSource};
 use model::{Job, JobId, RepairStage, TenantId, Work};
-use queue::{Lane, Queue};
+use queue::{BATCH_ENTRIES, Lane, Queue};
 use scheduling::Scheduler;
 use secrecy::SecretString;
 use sender::Sender;
@@ -93,12 +94,13 @@ impl Host {
         let disk = Arc::new(DiskDatabase::open(&data, &ledger)?);
         let queues = Arc::new(Queues::new(&ledger, invocation_timeout * 2));
         let payloads = Arc::new(PayloadFolder::within(&data));
-        let store = Store::new(database::client(disk.clone()), database::tables(), payloads.clone(), &ambient)
-            .in_only_process();
+        let store =
+            Store::new(Client::of(disk.clone()), database::tables(), payloads.clone(), &ambient).in_only_process();
         store.create_tables().await?;
         let queue = Queue::new(queues.clone());
 
-        let (keyring, egress) = (Keyring::new(key_ring.clone(), &ambient), Arc::new(Egress::new(&settings)?));
+        let keyring = Keyring::new(key_ring.clone(), &ambient);
+        let egress = Arc::new(Egress::new(&settings)?.for_requests_at_once(concurrency * BATCH_ENTRIES));
         let rings = Rings::new(key_ring.clone(), source_ring.clone(), &ambient);
         let janitor =
             Janitor::new(&store, &queue, rings, Arc::new(Egress::new(&settings)?), &settings, &ambient, &telemetry);

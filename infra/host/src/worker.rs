@@ -16,11 +16,16 @@ impl Worker {
         Ok(Self(tasks))
     }
 
+    /// If the thread has ended, the task is dropped.
+    pub(crate) fn spawn(&self, task: impl FnOnce() + Send + 'static) {
+        let _ = self.0.send(Box::new(task));
+    }
+
     /// The task runs to its end even if this future is dropped.
     pub(crate) async fn run<T: Send + 'static>(&self, task: impl FnOnce() -> T + Send + 'static) -> io::Result<T> {
         let (done, result) = oneshot::channel();
         // If the thread has ended, `done` is dropped unsent, and the wait below reports the error.
-        let _ = self.0.send(Box::new(move || drop(done.send(task()))));
+        self.spawn(move || drop(done.send(task())));
         result.await.map_err(io::Error::other)
     }
 }

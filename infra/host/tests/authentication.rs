@@ -8,6 +8,7 @@ use std::{
 use access::Authenticator;
 use ambient::Ambient;
 use async_trait::async_trait;
+use aws::dynamodb::Client;
 use keyring::{FixedSecret, SecretSource};
 use model::{ApiKey, KeyId, Role, TenantId, TenantStatus, Time};
 use outhook_host::database::{self, Dynamo, Reply};
@@ -38,7 +39,7 @@ impl SecretSource for Rotatable {
 
 async fn authenticator(admin_key: Arc<dyn SecretSource>) -> anyhow::Result<(Authenticator, Store)> {
     let ambient = Ambient::simulated(0, start());
-    let client = database::client(Arc::new(InMemory(dynoxide::Database::memory()?)));
+    let client = Client::of(Arc::new(InMemory(dynoxide::Database::memory()?)));
     let no_bucket = Arc::new(Bucket::new(&aws::SdkConfig::builder().build(), String::new()));
     let store = Store::new(client, database::tables(), no_bucket, &ambient);
     store.create_tables().await?;

@@ -7,6 +7,7 @@ use std::{
 };
 
 use ambient::Ambient;
+use aws::dynamodb::Client;
 use futures::{future::join_all, poll};
 use model::{DueSearch, EventHash, EventId, Job, JobId, TenantId, Time, Work};
 use outhook_host::database::{self, Dynamo, Reply};
@@ -44,7 +45,7 @@ async fn store() -> (Store, Arc<Recorder>) {
     let recorder = Arc::new(Recorder { database, writes: Mutex::default() });
     let no_bucket = Arc::new(Bucket::new(&aws::SdkConfig::builder().build(), String::new()));
     let clock = Ambient::simulated(1, Time::EPOCH);
-    let store = Store::new(database::client(recorder.clone()), database::tables(), no_bucket, &clock);
+    let store = Store::new(Client::of(recorder.clone()), database::tables(), no_bucket, &clock);
     store.create_tables().await.expect("the tables");
     (store, recorder)
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use ambient::Ambient;
 use api::Paging;
 use async_trait::async_trait;
+use aws::dynamodb::Client;
 use egress::Egress;
 use keyring::FixedSecret;
 use model::{
@@ -89,7 +90,7 @@ impl Scene {
         let ambient = Ambient::simulated(0, start());
         let cloud = Arc::new(Cloud(dynoxide::Database::memory()?));
         let no_bucket = Arc::new(Bucket::new(&aws::SdkConfig::builder().build(), String::new()));
-        let store = Store::new(database::client(cloud.clone()), database::tables(), no_bucket, &ambient);
+        let store = Store::new(Client::of(cloud.clone()), database::tables(), no_bucket, &ambient);
         store.create_tables().await?;
         let ring = Arc::new(FixedSecret(json!({"current": "k1", "k1": "k".repeat(32)}).to_string().into()));
         let secrets = Secrets { admin_key: ring.clone(), key_ring: ring.clone(), source_ring: ring };

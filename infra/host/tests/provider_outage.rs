@@ -7,7 +7,8 @@ use std::{
 
 use ambient::Ambient;
 use async_trait::async_trait;
-use aws_sdk_dynamodb::config::Credentials;
+use aws::Credentials;
+use aws::dynamodb::Client;
 use egress::{Fault, Reach, Refusal, Request, Transport};
 use janitor::Janitor;
 use keyring::{FixedSecret, Rings};
@@ -74,7 +75,7 @@ async fn a_fetch_waits_out_of_the_queue_tells_the_operator_and_gives_up_at_half_
     let settings = Settings::read(|name| (name == "OUTHOOK_RETENTION_DAYS").then(|| "2".into()))?;
     let sdk = aws::configure("local".into(), Credentials::new("local", "local", None, None, "test")).build();
     let unused = Arc::new(Bucket::new(&sdk, String::new()));
-    let store = Store::new(database::client(world.clone()), database::tables(), unused, &clock);
+    let store = Store::new(Client::of(world.clone()), database::tables(), unused, &clock);
     store.create_tables().await?;
     let ring = Arc::new(FixedSecret(json!({"current": "k1", "k1": "k".repeat(32)}).to_string().into()));
     let (rings, queue) = (Rings::new(ring.clone(), ring, &clock), Queue::new(world.clone()));

@@ -1,10 +1,11 @@
-//! The SDK's connections go through reqwest, so that a binary has one HTTP client and reads no certificates from disk.
+//! Connections to AWS go through reqwest, so that a binary has one HTTP client and reads no certificates from disk.
 
 use std::{
     sync::{Arc, Mutex, MutexGuard, PoisonError},
     time::Duration,
 };
 
+use aws_smithy_runtime_api::box_error::BoxError;
 use aws_smithy_runtime_api::client::{
     http::{HttpClient, HttpConnector, HttpConnectorFuture, HttpConnectorSettings, SharedHttpConnector},
     orchestrator::{HttpRequest, HttpResponse},
@@ -12,20 +13,21 @@ use aws_smithy_runtime_api::client::{
     runtime_components::RuntimeComponents,
 };
 use aws_smithy_types::{body::SdkBody, byte_stream::ByteStream};
+use bytes::Bytes;
+use http::{Request, Response};
 use rustls::{
     ClientConfig, RootCertStore,
     pki_types::{CertificateDer, pem::PemObject},
 };
-
 use tokio::sync::Semaphore;
 
 use crate::Error;
 
 /// AWS's load balancers close a connection that has been idle for a minute, so this stays below that.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(50);
-/// Each call at once may need a connection of its own. A function has only 1,024 file descriptors, and may have to finish
-/// all those TLS handshakes within one attempt's timeout on a seventh of a CPU.
-const MOST_CALLS_AT_ONCE: usize = 64;
+/// This limits the calls that the process makes at once, since each may need a connection of its own. A function has only
+/// 1,024 file descriptors, and may have to finish all those TLS handshakes within one attempt's timeout on a seventh of a CPU.
+static CALLS: Semaphore = Semaphore::const_new(64);
 
 /// TLS with the bundled roots, and any in `extra_pem`.
 pub fn tls_config(extra_pem: Option<&str>) -> Result<ClientConfig, Error> {
@@ -48,36 +50,40 @@ pub fn tls_config(extra_pem: Option<&str>) -> Result<ClientConfig, Error> {
     Ok(versions.with_root_certificates(roots).with_no_client_auth())
 }
 
-#[derive(Debug, Clone)]
-pub struct Https(Arc<Connections>);
-
-#[derive(Debug)]
-struct Connections {
-    pool: Mutex<Arc<reqwest::Client>>,
-    calls: Semaphore,
-}
-
-type Failure = Box<dyn std::error::Error + Send + Sync>;
+/// A pool of connections. It is made for the first call, since many invocations never call some of the services.
+#[derive(Debug, Clone, Default)]
+pub struct Https(Arc<Mutex<Option<Arc<reqwest::Client>>>>);
 
 impl Https {
-    pub fn new() -> Result<Self, Error> {
-        Ok(Self(Arc::new(Connections { pool: Mutex::new(empty_pool()?), calls: Semaphore::new(MOST_CALLS_AT_ONCE) })))
-    }
-
-    async fn send(self, request: HttpRequest) -> Result<HttpResponse, Failure> {
-        let _call = self.0.calls.acquire().await?;
-        let pool = self.pool().clone();
+    pub(crate) async fn send(&self, request: Request<Bytes>) -> Result<Response<Vec<u8>>, BoxError> {
+        let _call = CALLS.acquire().await?;
+        let pool = self.pool()?;
         let answer = exchange(&pool, request).await;
-        // If Lambda froze the function, the pool's other connections are dead too. Each would use up one of the SDK's
-        // attempts, so the whole pool is replaced.
-        if answer.is_err() && Arc::ptr_eq(&self.pool(), &pool) {
-            *self.pool() = empty_pool()?;
+        // If Lambda froze the function, the pool's other connections are dead too. Each would use up one of the call's
+        // attempts, so the whole pool is dropped.
+        if answer.is_err() {
+            self.lock().take_if(|current| Arc::ptr_eq(current, &pool));
         }
         answer
     }
 
-    fn pool(&self) -> MutexGuard<'_, Arc<reqwest::Client>> {
-        self.0.pool.lock().unwrap_or_else(PoisonError::into_inner)
+    async fn send_for_sdk(self, request: HttpRequest) -> Result<HttpResponse, BoxError> {
+        let (head, body) = request.try_into_http1x()?.into_parts();
+        let body = ByteStream::new(body).collect().await?.into_bytes();
+        let answer = self.send(Request::from_parts(head, body)).await?;
+        Ok(answer.map(SdkBody::from).try_into()?)
+    }
+
+    fn pool(&self) -> Result<Arc<reqwest::Client>, Error> {
+        let mut pool = self.lock();
+        match &*pool {
+            Some(open) => Ok(open.clone()),
+            None => Ok(pool.insert(empty_pool()?).clone()),
+        }
+    }
+
+    fn lock(&self) -> MutexGuard<'_, Option<Arc<reqwest::Client>>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -91,20 +97,18 @@ pub fn empty_pool() -> Result<Arc<reqwest::Client>, Error> {
     client.map(Arc::new).map_err(|error| Error::new("setting up HTTPS", error))
 }
 
-async fn exchange(pool: &reqwest::Client, request: HttpRequest) -> Result<HttpResponse, Failure> {
-    let (head, body) = request.try_into_http1x()?.into_parts();
-    let body = ByteStream::new(body).collect().await?.into_bytes();
-    let mut response = pool.execute(http::Request::from_parts(head, body).try_into()?).await?;
-    let status = response.status();
-    let headers = std::mem::take(response.headers_mut());
-    let mut answer = HttpResponse::new(status.into(), SdkBody::from(response.bytes().await?));
-    *answer.headers_mut() = headers.try_into()?;
+async fn exchange(pool: &reqwest::Client, request: Request<Bytes>) -> Result<Response<Vec<u8>>, BoxError> {
+    let mut response = pool.execute(request.try_into()?).await?;
+    let mut answer = Response::new(Vec::new());
+    *answer.status_mut() = response.status();
+    *answer.headers_mut() = std::mem::take(response.headers_mut());
+    *answer.body_mut() = response.bytes().await?.into();
     Ok(answer)
 }
 
 impl HttpConnector for Https {
     fn call(&self, request: HttpRequest) -> HttpConnectorFuture {
-        let sending = self.clone().send(request);
+        let sending = self.clone().send_for_sdk(request);
         HttpConnectorFuture::new(async { sending.await.map_err(ConnectorError::io) })
     }
 }

@@ -1,16 +1,18 @@
-//! The protocols of SQS, EventBridge, Kinesis and Lambda, whose requests and answers are JSON.
+//! The protocols of DynamoDB, SQS, EventBridge, Kinesis and Lambda, whose requests and answers are JSON.
 
-use http::{Request, Response, header::CONTENT_TYPE};
-use serde::Deserialize;
-use serde_json::Value;
+use http::{Request, Response, header::CONTENT_TYPE, request::Builder};
+use serde::{Deserialize, Serialize};
 
 use crate::Refusal;
 
 /// `target` names the service and the operation, as in `AmazonSQS.SendMessage`. `version` is the protocol's.
-pub fn request(target: &'static str, version: &'static str, body: &Value) -> Request<Vec<u8>> {
-    let content_type = format!("application/x-amz-json-{version}");
-    let request = Request::post("/").header(CONTENT_TYPE, content_type).header("x-amz-target", target);
-    request.body(body.to_string().into_bytes()).expect("the path and the headers are constants")
+pub fn request(target: &'static str, version: &'static str, body: &impl Serialize) -> Request<Vec<u8>> {
+    let body = serde_json::to_vec(body).expect("a request has only text for its keys");
+    post(target, version).body(body).expect("the path and the headers are constants")
+}
+
+pub(crate) fn post(target: &str, version: &str) -> Builder {
+    Request::post("/").header(CONTENT_TYPE, format!("application/x-amz-json-{version}")).header("x-amz-target", target)
 }
 
 pub fn read_refusal(answer: &Response<Vec<u8>>) -> Option<Refusal> {

@@ -1,21 +1,21 @@
 //! How Outhook reaches AWS: the SDK's configuration, its connections, and signed calls that need no SDK crate.
 //!
-//! A service's SDK crate takes up to a minute to compile. Where Outhook makes only a few calls to a service, it makes
-//! them with [`SignedClient`].
+//! A service's SDK crate takes up to a minute to compile, and its client takes much CPU for each call. So only S3 and
+//! Secrets Manager are called through theirs. Other calls are made with [`SignedClient`], or with [`dynamodb::Client`].
 
 pub mod cloudformation;
 pub mod cloudwatch;
+pub mod dynamodb;
 mod error;
 mod https;
 pub mod json;
 pub mod lambda;
 pub mod query;
+mod retries;
 mod service;
 mod signed_client;
 mod signer;
 pub mod sqs;
-
-use std::time::Duration;
 
 pub use aws_credential_types::Credentials;
 use aws_credential_types::provider::SharedCredentialsProvider;
@@ -28,13 +28,10 @@ pub use aws_types::SdkConfig;
 use aws_types::{region::Region, sdk_config::Builder};
 pub use error::Error;
 pub use https::{Https, empty_pool, tls_config};
+use retries::{ATTEMPT_TIMEOUT, ATTEMPTS, FIRST_BACKOFF};
 pub use service::{Refusal, Service};
 pub use signed_client::SignedClient;
 pub use signer::{SignedParts, Signer, sign_as};
-
-/// The SDK's own default would wait five minutes on a silent connection.
-const ATTEMPT_TIMEOUT: Duration = Duration::from_secs(2);
-const ATTEMPTS: u32 = 4;
 
 /// The configuration of a Lambda function.
 ///
@@ -47,18 +44,19 @@ pub fn from_env() -> Result<SdkConfig, Error> {
         None,
         "Lambda",
     );
-    let mut builder = configure(required("AWS_REGION")?, credentials).http_client(Https::new()?);
+    let mut builder = configure(required("AWS_REGION")?, credentials);
     builder.set_endpoint_url(variable("AWS_ENDPOINT_URL"));
     Ok(builder.build())
 }
 
-/// A function's retries and timeouts. The caller adds the HTTP client.
+/// A function's retries, timeouts and HTTP client.
 pub fn configure(region: String, credentials: Credentials) -> Builder {
-    let retries = RetryConfig::standard().with_max_attempts(ATTEMPTS).with_initial_backoff(Duration::from_millis(50));
+    let retries = RetryConfig::standard().with_max_attempts(ATTEMPTS).with_initial_backoff(FIRST_BACKOFF);
     SdkConfig::builder()
         .behavior_version(BehaviorVersion::v2026_12_14())
         .region(Region::new(region))
         .credentials_provider(SharedCredentialsProvider::new(credentials))
+        .http_client(Https::default())
         .retry_config(retries)
         .timeout_config(TimeoutConfig::builder().operation_attempt_timeout(ATTEMPT_TIMEOUT).build())
         .stalled_stream_protection(StalledStreamProtectionConfig::disabled())

@@ -21,6 +21,13 @@ pub struct Refusal {
 }
 
 impl Service {
+    pub(crate) fn refusal(&self, answer: &Response<Vec<u8>>) -> Refusal {
+        // A proxy or a load balancer answers in a form of its own.
+        let unexplained =
+            || Refusal { code: answer.status().to_string(), message: "the answer gives no reason".into() };
+        (self.read_refusal)(answer).unwrap_or_else(unexplained)
+    }
+
     /// The URL that the service's SDK client would choose, without a slash at its end.
     pub(crate) fn url(&self, config: &SdkConfig) -> Option<String> {
         self.configured_url(config).or_else(|| Some(self.regional_url(config, config.region()?.as_ref(), self.name)))

@@ -1,4 +1,4 @@
-//! The SDK's connections, under what a Lambda sandbox does to them.
+//! Connections to AWS, under what a Lambda sandbox does to them.
 
 use std::time::Duration;
 
@@ -13,7 +13,7 @@ async fn call(https: &Https, receiver: &Receiver) -> bool {
 
 #[tokio::test]
 async fn a_pool_of_dead_connections_costs_one_attempt() {
-    let (https, receiver) = (Https::new().unwrap(), Receiver::answering([Reply::status(200).held()]));
+    let (https, receiver) = (Https::default(), Receiver::answering([Reply::status(200).held()]));
     let opening = join_all((0..8).map(|_| call(&https, &receiver)));
     tokio::join!(opening, async {
         receiver.received(8).await;
@@ -28,7 +28,7 @@ async fn a_pool_of_dead_connections_costs_one_attempt() {
 #[tokio::test]
 async fn a_burst_of_calls_shares_a_few_connections() {
     let receiver = Receiver::answering([Reply::status(200).after(Duration::from_millis(50))]);
-    let https = Https::new().unwrap();
+    let https = Https::default();
     assert!(join_all((0..400).map(|_| call(&https, &receiver))).await.into_iter().all(|answered| answered));
     assert!(receiver.connections() < 200, "{} connections", receiver.connections());
 }

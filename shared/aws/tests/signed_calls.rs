@@ -2,12 +2,12 @@
 
 use aws_credential_types::Credentials;
 use harness::{Receiver, Reply};
-use outhook_aws::{Https, SignedClient, lambda};
+use outhook_aws::{SignedClient, lambda};
 
 fn client_of(service: &Receiver) -> SignedClient {
     let credentials = Credentials::new("KEY", "secret", Some("session".into()), None, "test");
     let config = outhook_aws::configure("eu-west-1".into(), credentials);
-    let config = config.http_client(Https::new().expect("TLS can be set up")).endpoint_url(service.url());
+    let config = config.endpoint_url(service.url());
     SignedClient::new(&config.build())
 }
 

@@ -44,6 +44,13 @@ impl Egress {
         })
     }
 
+    /// Keeps enough connections open for a process that makes more requests at once than a function does.
+    #[must_use]
+    pub fn for_requests_at_once(mut self, requests: usize) -> Self {
+        self.pools.make_room_for(requests);
+        self
+    }
+
     async fn follow(&self, mut request: Request<'_>, progress: &mut Progress) -> Result<Answer, NoAnswer> {
         for _ in 0..=limits::REDIRECTS {
             let addresses = self.resolve(&request, progress).await?;

@@ -18,7 +18,7 @@ use tokio_rustls::TlsConnector;
 use crate::{Fault, Request, connector::Connector, tls};
 
 /// A function has 1,024 descriptors, and needs some for AWS and DNS.
-const MOST_SOCKETS: usize = 400;
+const USUAL_MOST_SOCKETS: usize = 400;
 const IDLE_TIMEOUT: Duration = Duration::from_secs(30);
 /// If a response has more headers than this, only its status is read.
 const MOST_HEADERS: usize = 256;
@@ -30,6 +30,7 @@ pub(crate) struct Pools {
     usual_tls: TlsConnector,
     operators_roots: Option<String>,
     connect_timeout: Duration,
+    most_sockets: usize,
     open: Mutex<OpenPools>,
 }
 
@@ -58,8 +59,13 @@ impl Pools {
             usual_tls: Arc::new(aws::tls_config(operators_roots.as_deref())?).into(),
             operators_roots,
             connect_timeout: settings.timeout,
+            most_sockets: USUAL_MOST_SOCKETS,
             open: Mutex::new(OpenPools { pools: LruCache::unbounded(), sockets: 0 }),
         })
+    }
+
+    pub(crate) fn make_room_for(&mut self, sockets: usize) {
+        self.most_sockets = self.most_sockets.max(sockets);
     }
 
     pub(crate) fn lend(&self, request: &Request<'_>, addresses: Vec<PublicAddr>) -> Result<Loan, Fault> {
@@ -84,7 +90,7 @@ impl Pools {
         *peak += grown;
         *sockets += grown;
         let client = client.clone();
-        while *sockets > MOST_SOCKETS {
+        while *sockets > self.most_sockets {
             let Some((_, (_, closed))) = pools.pop_lru() else { break };
             *sockets -= closed;
         }

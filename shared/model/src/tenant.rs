@@ -74,6 +74,13 @@ impl Pause {
 }
 
 impl Tenant {
+    /// Returns a bound on the memory that this takes.
+    pub fn memory_bytes(&self) -> usize {
+        /// This is room for the longest name, base URL and list of first endpoints.
+        const FIELD_BYTES: usize = 4 * 1024;
+        FIELD_BYTES + self.extensions.stored_bytes()
+    }
+
     /// How long a key that is bound to a tenant is trusted without another look at that tenant.
     pub const STATUS_CACHE: Duration = Duration::from_secs(1);
 

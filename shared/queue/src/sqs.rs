@@ -1,13 +1,16 @@
 //! The queues on SQS, and the form in which Lambda hands over their messages.
 
 use async_trait::async_trait;
+use aws::{
+    SignedClient,
+    sqs::{self, BatchEntry, SQS},
+};
 use aws_lambda_events::sqs::{SqsBatchResponse, SqsEvent};
-use aws_sdk_sqs::{Client, types::SendMessageBatchRequestEntry};
 
 use crate::{Backend, Entry, Lane, Received};
 
 pub struct Sqs {
-    client: Client,
+    client: SignedClient,
     /// A function is given only the queues that it uses.
     urls: Vec<(Lane, String)>,
 }
@@ -20,7 +23,7 @@ impl Sqs {
             (Lane::Jobs, "OUTHOOK_JOBS_QUEUE"),
         ];
         let urls = variables.into_iter().filter_map(|(lane, name)| Some((lane, aws::variable(name)?))).collect();
-        Self { client: Client::new(sdk), urls }
+        Self { client: SignedClient::new(sdk), urls }
     }
 
     /// The messages of an invocation.
@@ -55,29 +58,21 @@ pub fn failures(ids: Vec<String>) -> SqsBatchResponse {
 #[async_trait]
 impl Backend for Sqs {
     async fn send_batch(&self, lane: Lane, entries: &[&Entry]) -> Result<Vec<usize>, aws::Error> {
-        const OPERATION: &str = "SendMessageBatch";
-        let mut request = self.client.send_message_batch().queue_url(self.url(lane)?);
+        let mut batch = Vec::with_capacity(entries.len());
         for (position, entry) in entries.iter().enumerate() {
-            let entry = SendMessageBatchRequestEntry::builder()
-                .id(position.to_string())
-                .message_body(&*entry.body)
-                .message_group_id(entry.group.key())
-                .delay_seconds(entry.delay_seconds.cast_signed())
-                .build();
-            request = request.entries(entry.map_err(|error| aws::Error::new(OPERATION, error))?);
+            batch.push(BatchEntry {
+                id: position.to_string(),
+                message_body: &entry.body,
+                message_group_id: entry.group.key().into(),
+                delay_seconds: entry.delay_seconds,
+            });
         }
-        let answer = request.send().await.map_err(|error| aws::Error::of(OPERATION, &error))?;
-        // A fault of the sender, such as a refusal by KMS, comes in an answer of 200. Trying again would not help.
-        if let Some(refused) = answer.failed().iter().find(|refused| refused.sender_fault()) {
-            return Err(aws::Error::new(OPERATION, refused.code()));
-        }
-        let is_sent = |position: &usize| answer.successful().iter().any(|sent| sent.id().parse() == Ok(*position));
-        Ok((0..entries.len()).filter(|position| !is_sent(position)).collect())
+        let sent = sqs::send_batch(&self.client, self.url(lane)?, &batch).await?;
+        Ok((0..batch.len()).filter(|position| !sent.contains(&batch[*position].id)).collect())
     }
 
     async fn hide(&self, message: &Received, seconds: u32) -> Result<(), aws::Error> {
-        let request = self.client.change_message_visibility().queue_url(self.url(message.lane)?);
-        let sent = request.receipt_handle(&message.receipt).visibility_timeout(seconds.cast_signed()).send().await;
-        sent.map(drop).map_err(|error| aws::Error::of("ChangeMessageVisibility", &error))
+        let request = sqs::hide(self.url(message.lane)?, &message.receipt, seconds);
+        self.client.call(&SQS, "ChangeMessageVisibility", request).await.map(drop)
     }
 }

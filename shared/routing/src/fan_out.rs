@@ -138,7 +138,8 @@ impl Router {
         budget: Option<usize>,
         messages: &FirstMessages,
     ) -> Result<Vec<PreparedEvent>, Error> {
-        let tenant = self.store.tenant_stored_if_new(tenant).await?;
+        let events: Vec<_> = positions.iter().map(|position| &*batch[*position]).collect();
+        let tenant = self.tenant_of(tenant, &events).await?;
         let Some(routes) = self.routes_if_one_page(&tenant).await? else { return Ok(Vec::new()) };
 
         let mut prepared = Vec::with_capacity(positions.len());

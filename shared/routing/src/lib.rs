@@ -11,6 +11,7 @@ mod order;
 mod predecessors;
 mod recovery;
 mod spill;
+mod tenants;
 mod throttling;
 
 use std::{sync::Arc, time::Duration};
@@ -63,6 +64,7 @@ pub struct Router {
     routes: Cache<(TenantId, Option<EndpointId>), Arc<Routes>>,
     /// The key is the tenant, the endpoint and a configuration version.
     former_routings: Cache<(TenantId, EndpointId, u64), Option<Arc<Routing>>>,
+    tenants: tenants::Tenants,
     read_budget: Semaphore,
 }
 
@@ -85,6 +87,7 @@ impl Router {
             former_routings: Cache::weighted(ambient, FORMER_ROUTINGS_CACHE_BYTES, |routing| {
                 routing.as_ref().map_or(0, |routing| routing.subscription.memory_bytes())
             }),
+            tenants: tenants::cache(ambient),
             read_budget: Semaphore::new(READ_BUDGET_BYTES),
         }
     }

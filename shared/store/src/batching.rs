@@ -1,20 +1,20 @@
 //! Rows that are written at the same moment share one call. `BatchWriteItem` takes no conditions, so this is PartiQL.
 //!
-//! A batch only says which of its writes landed. Each of the others is made again as a `PutItem`, which has the SDK's
+//! A batch only says which of its writes landed. Each of the others is made again as a `PutItem`, which has
 //! retries and brings back the row that stood in its way.
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
-use aws_sdk_dynamodb::types::{AttributeValue, BatchStatementRequest};
+use serde::{Deserialize, Serialize, de::IgnoredAny};
+use serde_dynamo::AttributeValue;
 use tokio::sync::OnceCell;
 
 use crate::{
     Result, Store,
     item::{Item, number},
-    schema::{DOCUMENT, PK, REVISION, SK},
+    schema::{PK, REVISION, SK},
 };
 
-const OPERATION: &str = "BatchExecuteStatement";
 /// DynamoDB takes at most this many statements in one call.
 const MAX_STATEMENTS: usize = 25;
 
@@ -30,38 +30,36 @@ struct Batch {
 }
 
 /// A conditional write of one row. All data is in the parameters.
+#[derive(Serialize)]
 pub(crate) struct Statement {
+    #[serde(skip)]
     key: [AttributeValue; 2],
+    #[serde(rename = "Statement")]
     text: String,
+    #[serde(rename = "Parameters")]
     parameters: Vec<AttributeValue>,
 }
 
 impl Statement {
     /// Stores `item`, unless its key is taken.
     pub(crate) fn insert(table: &str, item: &Item) -> Self {
-        let mut attributes: Vec<_> = item.0.iter().collect();
-        attributes.sort_by_key(|(name, _)| *name);
-        let members: Vec<_> = attributes.iter().map(|(name, _)| format!("'{name}':?")).collect();
+        let members: Vec<_> = item.0.keys().map(|name| format!("'{name}':?")).collect();
         Self {
             key: [PK, SK].map(|name| item.attribute(name)),
             text: format!(r#"INSERT INTO "{table}" VALUE {{{}}}"#, members.join(",")),
-            parameters: attributes.into_iter().map(|(_, value)| value.clone()).collect(),
+            parameters: item.0.values().cloned().collect(),
         }
     }
 
     /// Turns the row into `item`, if its revision is still `seen`. `before` has the row's present attributes, less its
     /// document and revision. The statement names only those that differ.
     pub(crate) fn update(table: &str, before: &Item, item: &Item, seen: u64) -> Self {
-        let is_changed = |name: &&String| before.0.get(*name) != item.0.get(*name);
-        let mut changed: Vec<_> = item.0.keys().filter(is_changed).map(String::as_str).collect();
-        let mut removed: Vec<_> = before.0.keys().filter(|name| !item.0.contains_key(*name)).collect();
-        // The order of a hash map differs from run to run.
-        changed.sort_unstable_by_key(|name| (*name != DOCUMENT, *name));
-        removed.sort_unstable();
+        let changed: Vec<_> = item.names().filter(|name| before.0.get(*name) != item.0.get(*name)).collect();
+        let removed = before.names().filter(|name| !item.0.contains_key(*name));
 
         let mut text = format!(r#"UPDATE "{table}""#);
         text.extend(changed.iter().flat_map(|name| [" SET ", name, "=?"]));
-        text.extend(removed.iter().flat_map(|name| [" REMOVE ", name]));
+        text.extend(removed.flat_map(|name| [" REMOVE ", name]));
         text.extend([" WHERE ", PK, "=? AND ", SK, "=? AND ", REVISION, "=?"]);
         let values = changed.into_iter().chain([PK, SK]).map(|name| item.attribute(name));
         Self {
@@ -110,14 +108,26 @@ impl Store {
         if statements.len() < 2 {
             return Ok(Vec::new());
         }
-        let mut request = self.client.batch_execute_statement();
-        for Statement { text, parameters, .. } in statements {
-            let statement = BatchStatementRequest::builder().statement(text).set_parameters(Some(parameters)).build();
-            request = request.statements(statement.map_err(|error| aws::Error::new(OPERATION, error))?);
+        #[derive(Serialize)]
+        #[serde(rename_all = "PascalCase")]
+        struct Request {
+            statements: Vec<Statement>,
         }
-        let answer = request.send().await.map_err(|error| aws::Error::of(OPERATION, &error))?;
+        #[derive(Deserialize)]
+        #[serde(rename_all = "PascalCase")]
+        struct Answer {
+            #[serde(default)]
+            responses: Vec<Response>,
+        }
+        #[derive(Deserialize)]
+        #[serde(rename_all = "PascalCase")]
+        struct Response {
+            error: Option<IgnoredAny>,
+        }
+        let sending = self.client.call("BatchExecuteStatement", &Request { statements });
+        let answer: Answer = sending.await.map_err(|failure| failure.error)?;
         // DynamoDB gives the responses in the order of the statements.
-        Ok(answer.responses().iter().map(|response| response.error.is_none()).collect())
+        Ok(answer.responses.iter().map(|response| response.error.is_none()).collect())
     }
 }
 

@@ -3,11 +3,6 @@
 //! A change to a tenant is one transaction that also raises the tenant's version, on the condition that the version has not
 //! moved. So whatever [`Store::edit`]'s closure read is still true when its change is stored.
 
-use aws_sdk_dynamodb::{
-    error::BuildError,
-    operation::transact_write_items::TransactWriteItemsError,
-    types::{Delete, Put, TransactWriteItem},
-};
 use model::{
     ApiKey, AuditEntry, Branding, CatalogueEntry, Endpoint, EndpointId, Event, Job, KeyId, RoutingVersions, Source,
     Tenant, TenantId, Time,
@@ -15,12 +10,13 @@ use model::{
 
 use crate::{
     Error, Result, Store, applications, audit, branding, catalogue,
-    dynamo::{Values, placeholders},
+    dynamo::Values,
     endpoints, events, health,
     item::{Item, number},
     keys, routings, rows,
     schema::{REVISION, Table},
     sources, tenants,
+    transaction::{Action, Transacted},
 };
 
 const MAX_TRIES: u32 = 30;
@@ -125,7 +121,7 @@ impl Store {
     /// Stores a row's item and an audit entry, if the row's revision is still `seen`. Returns whether it did.
     pub(crate) async fn put_row_with_entry(&self, item: Item, seen: u64, entry: &AuditEntry) -> Result<bool> {
         let mut transaction = Transaction::new(self, 0);
-        transaction.put_if(Table::Deliveries, item, "r = :r", vec![(":r", number(seen))])?;
+        transaction.put_if(Table::Deliveries, item, "r = :r", vec![(":r", number(seen))]);
         transaction.send(&[Write::Audit(entry.clone())]).await
     }
 
@@ -133,11 +129,11 @@ impl Store {
         let mut transaction = Transaction::new(self, tenant.version + 1);
         let names = applications::stored_names(&tenant);
         for name in former_names.iter().filter(|name| !names.contains(name)) {
-            transaction.delete(applications::key(name))?;
+            transaction.delete(applications::key(name));
         }
         for name in names.iter().filter(|name| !former_names.contains(name)) {
             let Some((condition, values)) = self.condition_to_name(name).await? else { return Ok(false) };
-            transaction.put_if(Table::Config, applications::key(name).holding(&tenant.id)?, condition, values)?;
+            transaction.put_if(Table::Config, applications::key(name).holding(&tenant.id)?, condition, values);
         }
         transaction.raise_version(tenant)?;
         transaction.send(writes).await
@@ -148,7 +144,7 @@ struct Transaction<'a> {
     store: &'a Store,
     /// The configuration version that the tenant has once the transaction is stored. It is zero if there is no tenant.
     version: u64,
-    actions: Vec<TransactWriteItem>,
+    actions: Vec<Action<'a>>,
 }
 
 impl<'a> Transaction<'a> {
@@ -161,24 +157,15 @@ impl<'a> Transaction<'a> {
         for write in writes {
             self.add(write)?;
         }
-        // The SDK adds a request token, so its own retry of a transaction that succeeded succeeds again.
-        let request = self.store.client.transact_write_items().set_transact_items(Some(self.actions));
-        let Err(error) = Box::pin(request.send()).await else {
-            for write in writes {
-                if let Write::Audit(entry) = write {
-                    audit::log(entry);
-                }
-            }
-            return Ok(true);
-        };
-        match error.as_service_error() {
-            Some(TransactWriteItemsError::TransactionCanceledException(cancelled))
-                if cancelled.cancellation_reasons().iter().all(|reason| reason.code() != Some("ValidationError")) =>
-            {
-                Ok(false)
-            }
-            _ => Err(aws::Error::of("TransactWriteItems", &error).into()),
+        if let Transacted::Cancelled(_) = self.store.transact(&self.actions).await? {
+            return Ok(false);
         }
+        for write in writes {
+            if let Write::Audit(entry) = write {
+                audit::log(entry);
+            }
+        }
+        Ok(true)
     }
 
     fn raise_version(&mut self, mut tenant: Tenant) -> Result<()> {
@@ -187,11 +174,12 @@ impl<'a> Transaction<'a> {
             seen => ("r = :r", vec![(":r", number(seen))]),
         };
         if tenant.version == 0 {
-            self.put(Table::Config, tenants::listing(&tenant)?)?;
+            self.put(Table::Config, tenants::listing(&tenant)?);
         }
         tenant.version = self.version;
         let item = tenants::item(&tenant)?.with(REVISION, number(tenant.version));
-        self.put_if(Table::Config, item, condition, values)
+        self.put_if(Table::Config, item, condition, values);
+        Ok(())
     }
 
     fn add(&mut self, write: &Write) -> Result<()> {
@@ -200,22 +188,22 @@ impl<'a> Transaction<'a> {
                 let RoutingVersions { created, changed, ref replaced } = endpoint.versions;
                 let changed = if replaced.is_some() { Some(self.version) } else { changed };
                 self.put_former_routing(endpoint)?;
-                self.put(Table::Config, endpoints::item(endpoint, created, changed)?)
+                self.put(Table::Config, endpoints::item(endpoint, created, changed)?);
             }
             Write::NewEndpoint(endpoint) => {
                 for name in endpoint.other_names() {
-                    self.put(Table::Config, endpoints::name_key(&endpoint.tenant, &name).holding(&endpoint.id)?)?;
+                    self.put(Table::Config, endpoints::name_key(&endpoint.tenant, &name).holding(&endpoint.id)?);
                 }
-                self.put(Table::Config, health::new_item(&endpoint.tenant, endpoint.id))?;
-                self.put(Table::Config, endpoints::item(endpoint, Some(self.version), Some(self.version))?)
+                self.put(Table::Config, health::new_item(&endpoint.tenant, endpoint.id));
+                self.put(Table::Config, endpoints::item(endpoint, Some(self.version), Some(self.version))?);
             }
             Write::DeleteEndpoint { endpoint, history_expires, replaced_by } => {
-                self.put(Table::Config, endpoints::tombstone(endpoint, *replaced_by)?.expiring(*history_expires))?;
+                self.put(Table::Config, endpoints::tombstone(endpoint, *replaced_by)?.expiring(*history_expires));
                 self.put_former_routing(endpoint)?;
                 // A transaction may not both delete and put the item of a name.
                 let keys =
                     if replaced_by.is_some() { endpoints::own_keys(endpoint) } else { endpoints::keys(endpoint) };
-                keys.into_iter().try_for_each(|key| self.delete(key))
+                keys.into_iter().for_each(|key| self.delete(key));
             }
             Write::EndpointName { tenant, name, endpoint } => match endpoint {
                 Some(id) => self.put(Table::Config, endpoints::name_key(tenant, name).holding(id)?),
@@ -223,48 +211,41 @@ impl<'a> Transaction<'a> {
             },
             Write::DeletedEvent(event) => {
                 let (condition, values) = events::is_still_stored(event);
-                self.put_if(Table::Events, events::item(event, event.acceptance)?, condition, values)
+                self.put_if(Table::Events, events::item(event, event.acceptance)?, condition, values);
             }
             Write::Source(source) => self.put(Table::Config, sources::item(source)?),
             Write::NewSource(source) => {
-                self.put(Table::Config, sources::pointer(source)?)?;
-                self.put(Table::Config, sources::item(source)?)
+                self.put(Table::Config, sources::pointer(source)?);
+                self.put(Table::Config, sources::item(source)?);
             }
-            Write::DeleteSource(source) => sources::keys(source).into_iter().try_for_each(|key| self.delete(key)),
+            Write::DeleteSource(source) => sources::keys(source).into_iter().for_each(|key| self.delete(key)),
             Write::Job(job) => self.put(Table::Deliveries, rows::new_item(job)?),
             Write::Key(api_key) => self.put(Table::Config, keys::key(api_key.id).holding(api_key)?),
             Write::DeleteKey(id) => self.delete(keys::key(*id)),
             Write::EventType(entry) => self.put(Table::Config, catalogue::key_of(entry).holding(entry)?),
             Write::DeleteEventType(entry) => self.delete(catalogue::key_of(entry)),
             Write::Branding(look) => self.put(Table::Config, branding::key().holding(look)?),
-            Write::Audit(entry) => audit::items(entry)?.into_iter().try_for_each(|item| self.put(Table::Config, item)),
+            Write::Audit(entry) => audit::items(entry)?.into_iter().for_each(|item| self.put(Table::Config, item)),
         }
+        Ok(())
     }
 
     /// Saves the routing that the endpoint was read with, if that has been changed since.
     fn put_former_routing(&mut self, endpoint: &Endpoint) -> Result<()> {
         let Some(replaced) = &endpoint.versions.replaced else { return Ok(()) };
-        self.put(Table::Config, routings::item(endpoint, replaced, self.version, self.store.ambient.now())?)
-    }
-
-    fn put(&mut self, table: Table, item: Item) -> Result<()> {
-        let put = Put::builder().table_name(self.store.table(table)).set_item(Some(item.0)).build();
-        self.push(put.map(|put| TransactWriteItem::builder().put(put).build()))
-    }
-
-    fn put_if(&mut self, table: Table, item: Item, condition: &str, values: Values) -> Result<()> {
-        let put = Put::builder().table_name(self.store.table(table)).set_item(Some(item.0));
-        let put = put.condition_expression(condition).set_expression_attribute_values(placeholders(values));
-        self.push(put.build().map(|put| TransactWriteItem::builder().put(put).build()))
-    }
-
-    fn delete(&mut self, key: Item) -> Result<()> {
-        let delete = Delete::builder().table_name(self.store.table(Table::Config)).set_key(Some(key.0)).build();
-        self.push(delete.map(|delete| TransactWriteItem::builder().delete(delete).build()))
-    }
-
-    fn push(&mut self, action: std::result::Result<TransactWriteItem, BuildError>) -> Result<()> {
-        self.actions.push(action.map_err(|error| aws::Error::new("TransactWriteItems", error))?);
+        self.put(Table::Config, routings::item(endpoint, replaced, self.version, self.store.ambient.now())?);
         Ok(())
+    }
+
+    fn put(&mut self, table: Table, item: Item) {
+        self.actions.push(Action::Put(self.store.put_request(table, item, None, Values::new())));
+    }
+
+    fn put_if(&mut self, table: Table, item: Item, condition: &str, values: Values) {
+        self.actions.push(Action::Put(self.store.put_request(table, item, Some(condition), values)));
+    }
+
+    fn delete(&mut self, key: Item) {
+        self.actions.push(Action::Delete { table_name: self.store.table(Table::Config), key });
     }
 }

@@ -1,21 +1,15 @@
 //! DynamoDB's single-item and batch calls.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
-use aws_sdk_dynamodb::{
-    config::retry::RetryConfig,
-    error::SdkError,
-    operation::{
-        put_item::PutItemError,
-        update_item::{UpdateItemError, UpdateItemOutput, builders::UpdateItemFluentBuilder},
-    },
-    types::{
-        AttributeValue, DeleteRequest, KeysAndAttributes, ReturnValue, ReturnValuesOnConditionCheckFailure,
-        WriteRequest,
-    },
-};
+use aws::dynamodb::Client;
 use futures::future::try_join_all;
-use serde::de::DeserializeOwned;
+use serde::{
+    Deserialize, Serialize,
+    de::{DeserializeOwned, IgnoredAny},
+};
+use serde_dynamo::AttributeValue;
+use serde_json::{Value, json};
 
 use crate::{
     Error, Result, Store,
@@ -23,6 +17,7 @@ use crate::{
     schema::{PK, SK, Table},
 };
 
+const CONDITION_FAILED: &str = "ConditionalCheckFailedException";
 const BATCH_GET_KEYS: usize = 100;
 const BATCH_WRITE_ITEMS: usize = 25;
 /// A batch call fails once DynamoDB has left all of it unprocessed more than this many times in a row.
@@ -31,30 +26,44 @@ const MAX_ROUNDS_WITHOUT_PROGRESS: u32 = 8;
 /// The values of an expression's placeholders.
 pub(crate) type Values = Vec<(&'static str, AttributeValue)>;
 
-pub(crate) fn placeholders(values: Values) -> Option<HashMap<String, AttributeValue>> {
-    (!values.is_empty()).then(|| values.into_iter().map(|(name, value)| (name.to_owned(), value)).collect())
+/// A request to put an item, alone or in a transaction.
+#[derive(Serialize)]
+#[serde(rename_all = "PascalCase")]
+pub(crate) struct PutRequest<'a> {
+    table_name: &'a str,
+    item: Item,
+    #[serde(flatten)]
+    condition: Option<Condition>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "PascalCase")]
+struct Condition {
+    condition_expression: String,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    expression_attribute_values: BTreeMap<&'static str, AttributeValue>,
+    return_values_on_condition_check_failure: &'static str,
+}
+
+/// The answer to a read of one item, or the refusal of a write whose condition failed.
+#[derive(Deserialize)]
+struct OneItem {
+    #[serde(rename = "Item")]
+    item: Option<Item>,
 }
 
 pub(crate) enum Put {
     Done,
-    /// The condition failed, and this is the item that is there. It may be our own, if the SDK retried.
+    /// The condition failed, and this is the item that is there. It may be our own, if the call was retried.
     Refused(Option<Item>),
-}
-
-fn updated_item(answer: std::result::Result<UpdateItemOutput, SdkError<UpdateItemError>>) -> Result<Option<Item>> {
-    match answer {
-        Ok(answer) => Ok(answer.attributes.map(Item)),
-        Err(error) if error.as_service_error().is_some_and(|e| e.is_conditional_check_failed_exception()) => Ok(None),
-        Err(error) => Err(aws::Error::of("UpdateItem", &error).into()),
-    }
 }
 
 impl Store {
     /// Reads one item consistently. An expired item counts as missing.
     pub(crate) async fn get(&self, table: Table, key: Item) -> Result<Option<Item>> {
-        let request = self.client.get_item().table_name(self.table(table)).set_key(Some(key.0)).consistent_read(true);
-        let answer = Box::pin(request.send()).await.map_err(|error| aws::Error::of("GetItem", &error))?;
-        Ok(answer.item.map(Item).filter(|item| item.is_live(self.ambient.now())))
+        let request = json!({"TableName": self.table(table), "Key": key, "ConsistentRead": true});
+        let answer: OneItem = self.client.call("GetItem", &request).await?;
+        Ok(answer.item.filter(|item| item.is_live(self.ambient.now())))
     }
 
     pub(crate) async fn get_record<T: DeserializeOwned>(&self, table: Table, key: Item) -> Result<Option<T>> {
@@ -72,20 +81,30 @@ impl Store {
         condition: Option<&str>,
         values: Values,
     ) -> Result<Put> {
-        let request = self.client.put_item().table_name(self.table(table)).set_item(Some(item.0));
-        let request = request
-            .set_condition_expression(condition.map(Into::into))
-            .set_expression_attribute_values(placeholders(values))
-            .set_return_values_on_condition_check_failure(
-                condition.map(|_| ReturnValuesOnConditionCheckFailure::AllOld),
-            );
-        let Err(error) = Box::pin(request.send()).await else { return Ok(Put::Done) };
-        match error.as_service_error() {
-            Some(PutItemError::ConditionalCheckFailedException(failed)) => {
-                Ok(Put::Refused(failed.item.clone().map(Item)))
-            }
-            _ => Err(aws::Error::of("PutItem", &error).into()),
+        let sending = self.client.call("PutItem", &self.put_request(table, item, condition, values));
+        match sending.await {
+            Ok(IgnoredAny) => Ok(Put::Done),
+            Err(failure) => match failure.refusal(CONDITION_FAILED) {
+                Some(OneItem { item }) => Ok(Put::Refused(item)),
+                None => Err(failure.into()),
+            },
         }
+    }
+
+    /// If the condition fails, the refusal holds the item that is there.
+    pub(crate) fn put_request(
+        &self,
+        table: Table,
+        item: Item,
+        condition: Option<&str>,
+        values: Values,
+    ) -> PutRequest<'_> {
+        let condition = condition.map(|condition| Condition {
+            condition_expression: condition.into(),
+            expression_attribute_values: values.into_iter().collect(),
+            return_values_on_condition_check_failure: "ALL_OLD",
+        });
+        PutRequest { table_name: self.table(table), item, condition }
     }
 
     /// Updates an item of the configuration table, and returns it as it then is. Returns `None` if the item does not
@@ -97,10 +116,10 @@ impl Store {
         condition: Option<&str>,
         values: Values,
     ) -> Result<Option<Item>> {
-        updated_item(Box::pin(self.update_request(key, update, condition, values).send()).await)
+        self.update_through(&self.client, key, update, condition, values).await
     }
 
-    /// Works like [`update`](Self::update), but without the SDK's retries, for an update that must not be applied
+    /// Works like [`update`](Self::update), but without retries, for an update that must not be applied
     /// twice.
     pub(crate) async fn update_at_most_once(
         &self,
@@ -109,25 +128,39 @@ impl Store {
         condition: &str,
         values: Values,
     ) -> Result<Option<Item>> {
-        let request = self.update_request(key, update, Some(condition), values).customize();
-        let no_retries = aws_sdk_dynamodb::Config::builder().retry_config(RetryConfig::disabled());
-        updated_item(Box::pin(request.config_override(no_retries).send()).await)
+        self.update_through(&self.client.without_retries(), key, update, Some(condition), values).await
     }
 
-    fn update_request(
+    async fn update_through(
         &self,
+        client: &Client,
         key: Item,
         update: &str,
         condition: Option<&str>,
         values: Values,
-    ) -> UpdateItemFluentBuilder {
+    ) -> Result<Option<Item>> {
+        #[derive(Deserialize)]
+        #[serde(rename_all = "PascalCase")]
+        struct Answer {
+            attributes: Option<Item>,
+        }
         let exists = format!("attribute_exists({PK})");
-        let request = self.client.update_item().table_name(self.table(Table::Config)).set_key(Some(key.0));
-        request
-            .update_expression(update)
-            .condition_expression(condition.map_or(exists.clone(), |condition| format!("{exists} AND ({condition})")))
-            .set_expression_attribute_values(placeholders(values))
-            .return_values(ReturnValue::AllNew)
+        let mut request = json!({
+            "TableName": self.table(Table::Config),
+            "Key": key,
+            "UpdateExpression": update,
+            "ConditionExpression": condition.map_or(exists.clone(), |condition| format!("{exists} AND ({condition})")),
+            "ReturnValues": "ALL_NEW",
+        });
+        // DynamoDB refuses an empty map.
+        if !values.is_empty() {
+            request["ExpressionAttributeValues"] = json!(BTreeMap::from_iter(values));
+        }
+        match client.call("UpdateItem", &request).await {
+            Ok(Answer { attributes }) => Ok(attributes),
+            Err(failure) if failure.refusal::<IgnoredAny>(CONDITION_FAILED).is_some() => Ok(None),
+            Err(failure) => Err(failure.into()),
+        }
     }
 
     /// Reads items consistently, in the order of `keys`, which must be distinct. Missing and expired items are left
@@ -158,19 +191,30 @@ impl Store {
 
     async fn get_batch(&self, table: Table, keys: &[Item], projection: Option<&str>) -> Result<Vec<Item>> {
         const OPERATION: &str = "BatchGetItem";
-        let table = self.table(table);
-        let mut wanted: Vec<_> = keys.iter().map(|key| key.0.clone()).collect();
+        #[derive(Default, Deserialize)]
+        #[serde(default, rename_all = "PascalCase")]
+        struct Answer {
+            responses: BTreeMap<String, Vec<Item>>,
+            unprocessed_keys: BTreeMap<String, Unprocessed>,
+        }
+        #[derive(Deserialize)]
+        #[serde(rename_all = "PascalCase")]
+        struct Unprocessed {
+            keys: Vec<Item>,
+        }
+        let mut wanted = keys.to_vec();
         let mut found = Vec::new();
         let mut rounds_without_progress = 0;
         while !wanted.is_empty() {
             let asked = wanted.len();
-            let keys = KeysAndAttributes::builder().set_keys(Some(wanted)).consistent_read(true);
-            let keys = keys.set_projection_expression(projection.map(Into::into)).build();
-            let keys = keys.map_err(|error| aws::Error::new(OPERATION, error))?;
-            let request = self.client.batch_get_item().request_items(table, keys);
-            let answer = Box::pin(request.send()).await.map_err(|error| aws::Error::of(OPERATION, &error))?;
-            found.extend(answer.responses.into_iter().flatten().flat_map(|(_, items)| items).map(Item));
-            wanted = answer.unprocessed_keys.into_iter().flatten().flat_map(|(_, left)| left.keys).collect();
+            let mut reads = json!({"Keys": wanted, "ConsistentRead": true});
+            if let Some(projection) = projection {
+                reads["ProjectionExpression"] = projection.into();
+            }
+            let answer: Answer =
+                self.client.call(OPERATION, &json!({"RequestItems": {self.table(table): reads}})).await?;
+            found.extend(answer.responses.into_values().flatten());
+            wanted = answer.unprocessed_keys.into_values().flat_map(|left| left.keys).collect();
             self.back_off_if_unprocessed(OPERATION, asked, wanted.len(), &mut rounds_without_progress).await?;
         }
         Ok(found)
@@ -182,25 +226,25 @@ impl Store {
 
     async fn delete_batch(&self, table: Table, keys: &[Item]) -> Result<()> {
         const OPERATION: &str = "BatchWriteItem";
-        let mut requests = Vec::new();
-        for key in keys {
-            let delete = DeleteRequest::builder().set_key(Some(key.table_key().0)).build();
-            let delete = delete.map_err(|error| aws::Error::new(OPERATION, error))?;
-            requests.push(WriteRequest::builder().delete_request(delete).build());
+        #[derive(Default, Deserialize)]
+        #[serde(default, rename_all = "PascalCase")]
+        struct Answer {
+            unprocessed_items: BTreeMap<String, Vec<Value>>,
         }
+        let mut requests: Vec<_> = keys.iter().map(|key| json!({"DeleteRequest": {"Key": key.table_key()}})).collect();
         let mut rounds_without_progress = 0;
         while !requests.is_empty() {
             let asked = requests.len();
-            let request = self.client.batch_write_item().request_items(self.table(table), requests);
-            let answer = Box::pin(request.send()).await.map_err(|error| aws::Error::of(OPERATION, &error))?;
-            requests = answer.unprocessed_items.into_iter().flatten().flat_map(|(_, left)| left).collect();
+            let request = json!({"RequestItems": {self.table(table): requests}});
+            let answer: Answer = self.client.call(OPERATION, &request).await?;
+            requests = answer.unprocessed_items.into_values().flatten().collect();
             self.back_off_if_unprocessed(OPERATION, asked, requests.len(), &mut rounds_without_progress).await?;
         }
         Ok(())
     }
 
     /// Waits before the unprocessed part of a batch is sent again. A batch call succeeds even when it is throttled in
-    /// part, so the SDK neither retries nor backs off.
+    /// part, so the client neither retries nor backs off.
     async fn back_off_if_unprocessed(
         &self,
         operation: &'static str,

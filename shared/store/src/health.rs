@@ -6,8 +6,8 @@
 //! `failures` counts failed deliveries in a row, and `streak` counts failed attempts in a row. `counted` holds a tag
 //! for each counted delivery, so that a step which runs twice does not count it twice.
 
-use aws_sdk_dynamodb::types::AttributeValue;
 use model::{Backlog, Delivery, DeliveryId, EndpointId, Health, TenantId, Time, codec};
+use serde_dynamo::AttributeValue;
 
 use crate::{
     Page, Result, Store,
@@ -46,7 +46,7 @@ pub(crate) fn new_item(tenant: &TenantId, endpoint: EndpointId) -> Item {
 
 pub(crate) fn read(item: &Item) -> Health {
     let failures = item.number("failures").unwrap_or(0);
-    let counted = item.0.get("counted").and_then(|tags| tags.as_ns().ok()).into_iter().flatten();
+    let counted = item.number_set("counted").iter();
     Health {
         failures,
         // Release 0.1.0 stored this time only in the index's sort key, so both are read.

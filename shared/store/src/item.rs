@@ -1,18 +1,18 @@
 //! One DynamoDB item: keys, the few attributes that conditions and indexes need, and the record as one document.
 
-use std::collections::HashMap;
+use std::{borrow::Cow, collections::BTreeMap};
 
-use aws_sdk_dynamodb::{primitives::Blob, types::AttributeValue};
 use model::{Time, codec};
-use serde::{Serialize, de::DeserializeOwned};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde_dynamo::AttributeValue;
 
 use crate::{
     Result,
     schema::{DOCUMENT, EXPIRY, PK, SK},
 };
 
-#[derive(Clone, Default, PartialEq)]
-pub(crate) struct Item(pub(crate) HashMap<String, AttributeValue>);
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Item(pub(crate) BTreeMap<Cow<'static, str>, AttributeValue>);
 
 pub(crate) fn text(value: impl Into<String>) -> AttributeValue {
     AttributeValue::S(value.into())
@@ -27,7 +27,7 @@ pub(crate) fn time(value: Time) -> AttributeValue {
 }
 
 fn document(record: &impl Serialize) -> Result<AttributeValue> {
-    Ok(AttributeValue::B(Blob::new(codec::encode(record)?)))
+    Ok(AttributeValue::B(codec::encode(record)?))
 }
 
 impl Item {
@@ -35,12 +35,12 @@ impl Item {
         Self::default().with(PK, text(partition)).with(SK, text(sort))
     }
 
-    pub(crate) fn with(mut self, name: &str, value: AttributeValue) -> Self {
-        self.0.insert(name.to_owned(), value);
+    pub(crate) fn with(mut self, name: &'static str, value: AttributeValue) -> Self {
+        self.0.insert(name.into(), value);
         self
     }
 
-    pub(crate) fn with_some(self, name: &str, value: Option<AttributeValue>) -> Self {
+    pub(crate) fn with_some(self, name: &'static str, value: Option<AttributeValue>) -> Self {
         match value {
             Some(value) => self.with(name, value),
             None => self,
@@ -53,7 +53,7 @@ impl Item {
     }
 
     /// Adds a value as a document of its own, beside the record.
-    pub(crate) fn with_document(self, name: &str, value: Option<&impl Serialize>) -> Result<Self> {
+    pub(crate) fn with_document(self, name: &'static str, value: Option<&impl Serialize>) -> Result<Self> {
         Ok(self.with_some(name, value.map(document).transpose()?))
     }
 
@@ -67,21 +67,42 @@ impl Item {
         Self(key.map(|(name, value)| (name.clone(), value.clone())).collect())
     }
 
+    pub(crate) fn names(&self) -> impl Iterator<Item = &str> {
+        self.0.keys().map(AsRef::as_ref)
+    }
+
     pub(crate) fn attribute(&self, name: &str) -> AttributeValue {
         self.0.get(name).cloned().unwrap_or(AttributeValue::Null(true))
     }
 
     /// Returns the empty string if the attribute is missing.
     pub(crate) fn text(&self, name: &str) -> &str {
-        self.0.get(name).and_then(|value| value.as_s().ok()).map_or("", String::as_str)
+        let Some(AttributeValue::S(text)) = self.0.get(name) else { return "" };
+        text
     }
 
     pub(crate) fn number(&self, name: &str) -> Option<u64> {
-        self.0.get(name)?.as_n().ok()?.parse().ok()
+        self.digits(name)?.parse().ok()
     }
 
     pub(crate) fn signed_number(&self, name: &str) -> Option<i64> {
-        self.0.get(name)?.as_n().ok()?.parse().ok()
+        self.digits(name)?.parse().ok()
+    }
+
+    fn digits(&self, name: &str) -> Option<&str> {
+        let AttributeValue::N(digits) = self.0.get(name)? else { return None };
+        Some(digits)
+    }
+
+    /// Returns the members of a set of numbers, or none if the attribute is missing.
+    pub(crate) fn number_set(&self, name: &str) -> &[String] {
+        let Some(AttributeValue::Ns(members)) = self.0.get(name) else { return &[] };
+        members
+    }
+
+    fn bytes(&self, name: &str) -> Option<&[u8]> {
+        let AttributeValue::B(bytes) = self.0.get(name)? else { return None };
+        Some(bytes)
     }
 
     pub(crate) fn time(&self, name: &str) -> Option<Time> {
@@ -93,7 +114,7 @@ impl Item {
     }
 
     pub(crate) fn document(&self) -> &[u8] {
-        self.0.get(DOCUMENT).and_then(|value| value.as_b().ok()).map_or(&[], AsRef::as_ref)
+        self.bytes(DOCUMENT).unwrap_or_default()
     }
 
     pub(crate) fn record<T: DeserializeOwned>(&self) -> Result<T> {
@@ -102,8 +123,7 @@ impl Item {
 
     /// Reads what [`with_document`](Self::with_document) added.
     pub(crate) fn document_in<T: DeserializeOwned>(&self, name: &str) -> Result<Option<T>> {
-        let bytes = self.0.get(name).and_then(|value| value.as_b().ok());
-        Ok(bytes.map(|bytes| codec::decode(bytes.as_ref())).transpose()?)
+        Ok(self.bytes(name).map(codec::decode).transpose()?)
     }
 
     /// Parses the id that follows the last `#` of a key attribute.

@@ -40,6 +40,7 @@ mod sources;
 mod submissions;
 mod tallies;
 mod tenants;
+mod transaction;
 
 use std::sync::Arc;
 
@@ -47,6 +48,7 @@ use acceptance::TenantStates;
 use ambient::Ambient;
 use applications::NamedTenants;
 pub use attempts::LoggedAttempt;
+use aws::dynamodb::{Client, Failure};
 pub use backlog::{BACKLOG_SHARDS, BacklogCursor};
 use batching::OpenBatch;
 pub use blobs::{Blobs, Bucket};
@@ -80,6 +82,12 @@ pub enum Error {
     PayloadMissing(model::EventId),
 }
 
+impl From<Failure> for Error {
+    fn from(failure: Failure) -> Self {
+        Self::Aws(failure.error)
+    }
+}
+
 impl Error {
     pub fn is_throttling(&self) -> bool {
         matches!(self, Self::Aws(error) if error.is_throttling())
@@ -91,7 +99,7 @@ pub type Result<T> = std::result::Result<T, Error>;
 /// A handle on the three tables and the large-payload store. Its clones share their cache and their batches.
 #[derive(Clone)]
 pub struct Store {
-    client: aws_sdk_dynamodb::Client,
+    client: Client,
     tables: Arc<Tables>,
     blobs: Arc<dyn Blobs>,
     open_batch: Arc<OpenBatch>,
@@ -104,7 +112,7 @@ pub struct Store {
 }
 
 impl Store {
-    pub fn new(client: aws_sdk_dynamodb::Client, tables: Tables, blobs: Arc<dyn Blobs>, ambient: &Ambient) -> Self {
+    pub fn new(client: Client, tables: Tables, blobs: Arc<dyn Blobs>, ambient: &Ambient) -> Self {
         Self {
             client,
             tables: Arc::new(tables),
@@ -128,9 +136,6 @@ impl Store {
             config: name("OUTHOOK_CONFIG_TABLE"),
         };
         let bucket = Arc::new(Bucket::new(sdk, name("OUTHOOK_PAYLOAD_BUCKET")));
-        let endpoint = aws::variable("AWS_ENDPOINT_URL_DYNAMODB").or_else(|| sdk.endpoint_url().map(Into::into));
-        let mut config = aws_sdk_dynamodb::config::Builder::from(sdk);
-        config.set_endpoint_url(endpoint);
-        Self::new(aws_sdk_dynamodb::Client::from_conf(config.build()), tables, bucket, ambient)
+        Self::new(Client::new(sdk, aws::variable("AWS_ENDPOINT_URL_DYNAMODB")), tables, bucket, ambient)
     }
 }

@@ -11,10 +11,6 @@
 use std::sync::Arc;
 
 use ambient::Ambient;
-use aws_sdk_dynamodb::{
-    operation::transact_write_items::TransactWriteItemsError,
-    types::{Put, ReturnValuesOnConditionCheckFailure, TransactWriteItem},
-};
 use cache::Cache;
 use futures::future::try_join_all;
 use model::{Delivery, EndpointId, Event, EventId, KeyProgress, NewEvent, Order, OrderingKey, TenantId, codec};
@@ -22,14 +18,14 @@ use tokio::sync::Mutex;
 
 use crate::{
     Error, Page, Published, Result, Row, Span, Store,
-    dynamo::{Values, placeholders},
+    dynamo::Values,
     events,
     item::{Item, number, time},
     rows::{Attributes, Swappable},
     schema::{DELIVERIES, SK, Table},
+    transaction::{Action, Transacted},
 };
 
-const OPERATION: &str = "TransactWriteItems";
 /// An event with a key takes five write units in these partitions, and a tenant may publish 5,000 events a second.
 const SHARDS: u128 = 32;
 const MAX_TRIES: u32 = 30;
@@ -139,45 +135,18 @@ impl Store {
         let now = vec![(":now", number(self.ambient.now().seconds()))];
         let previous = vec![(":previous", number(sequence - 1))];
         let is_next = format!("attribute_not_exists(pk) OR {SEQUENCE} = :previous");
-        let actions = vec![
-            self.put_action(Table::Events, event_item, Some(events::KEY_IS_FREE), now)?,
-            self.put_action(Table::Deliveries, counter, Some(&is_next), previous)?,
-            self.put_action(Table::Deliveries, entry, None, Values::new())?,
+        let puts = [
+            self.put_request(Table::Events, event_item, Some(events::KEY_IS_FREE), now),
+            self.put_request(Table::Deliveries, counter, Some(&is_next), previous),
+            self.put_request(Table::Deliveries, entry, None, Values::new()),
         ];
-        // The SDK adds a request token, so its own retry of a transaction that succeeded succeeds again.
-        let request = self.client.transact_write_items().set_transact_items(Some(actions));
-        let Err(error) = Box::pin(request.send()).await else { return Ok(Stored::Done) };
-        let reasons = match error.as_service_error() {
-            Some(TransactWriteItemsError::TransactionCanceledException(cancelled)) => cancelled.cancellation_reasons(),
-            _ => &[],
-        };
-        if reasons.is_empty() || reasons.iter().any(|reason| reason.code() == Some("ValidationError")) {
-            return Err(aws::Error::of(OPERATION, &error).into());
+        match self.transact(&puts.map(Action::Put)).await? {
+            Transacted::Done => Ok(Stored::Done),
+            Transacted::Cancelled(items) => match items.first() {
+                Some(Some(existing)) => Ok(Stored::Taken(existing.record()?)),
+                _ => Ok(Stored::Overtaken),
+            },
         }
-        // The reasons are in the order of the actions, and only one whose condition failed has an item.
-        match reasons.first().and_then(|reason| reason.item.clone()) {
-            Some(existing) => Ok(Stored::Taken(Item(existing).record()?)),
-            None => Ok(Stored::Overtaken),
-        }
-    }
-
-    fn put_action(
-        &self,
-        table: Table,
-        item: Item,
-        condition: Option<&str>,
-        values: Values,
-    ) -> Result<TransactWriteItem> {
-        let put = Put::builder()
-            .table_name(self.table(table))
-            .set_item(Some(item.0))
-            .set_condition_expression(condition.map(Into::into))
-            .set_expression_attribute_values(placeholders(values))
-            .set_return_values_on_condition_check_failure(
-                condition.map(|_| ReturnValuesOnConditionCheckFailure::AllOld),
-            );
-        let put = put.build().map_err(|error| aws::Error::new(OPERATION, error))?;
-        Ok(TransactWriteItem::builder().put(put).build())
     }
 
     /// Lists the events of an ordering key in their order, by a consistent read. Some of them may have expired.

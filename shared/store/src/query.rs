@@ -1,18 +1,19 @@
 //! Queries of one partition, and of a sharded one as if it were one.
 
-use std::{cmp::Ordering, collections::VecDeque};
-
-use aws_sdk_dynamodb::{
-    operation::query::builders::QueryFluentBuilder,
-    types::{AttributeValue, Select},
+use std::{
+    cmp::Ordering,
+    collections::{BTreeMap, VecDeque},
 };
+
 use futures::future::try_join_all;
 use model::{EventId, Time};
-use serde::de::DeserializeOwned;
+use serde::{Deserialize, de::DeserializeOwned};
+use serde_dynamo::AttributeValue;
+use serde_json::{Value, json};
 
 use crate::{
     Result, Store,
-    dynamo::{Values, placeholders},
+    dynamo::Values,
     item::{Item, text},
     schema::{Index, SHARDS},
 };
@@ -160,9 +161,13 @@ pub(crate) struct Filter {
 }
 
 /// The answer to one [`Query`].
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
 pub(crate) struct QueryAnswer {
     pub(crate) items: Vec<Item>,
+    count: usize,
     /// The `start` of the next request, or `None` if the partition has no more.
+    #[serde(rename = "LastEvaluatedKey")]
     pub(crate) last_key: Option<Item>,
 }
 
@@ -191,12 +196,14 @@ impl Store {
 
     /// DynamoDB applies `filter` after the query's limit, so the answer can be empty and still have a last key.
     pub(crate) async fn query_where(&self, query: &Query, filter: Option<Filter>) -> Result<QueryAnswer> {
-        send(self.query_request(query, filter)).await
+        self.send_query(self.query_request(query, filter)).await
     }
 
     /// Reads a table at half the price, but may miss the writes of the last second.
     pub(crate) async fn query_cheaply(&self, query: &Query) -> Result<QueryAnswer> {
-        send(self.query_request(query, None).consistent_read(false)).await
+        let mut request = self.query_request(query, None);
+        request["ConsistentRead"] = false.into();
+        self.send_query(request).await
     }
 
     /// Counts the items that the query finds, up to `most`. It sets the query's limit itself.
@@ -204,32 +211,45 @@ impl Store {
         let mut counted = 0;
         loop {
             query.limit = most - counted;
-            let request = self.query_request(&query, None).select(Select::Count);
-            let answer = Box::pin(request.send()).await.map_err(|error| aws::Error::of("Query", &error))?;
-            counted += usize::try_from(answer.count).unwrap_or(0);
-            query.start = answer.last_evaluated_key.map(Item);
+            let mut request = self.query_request(&query, None);
+            request["Select"] = "COUNT".into();
+            let answer = self.send_query(request).await?;
+            counted += answer.count;
+            query.start = answer.last_key;
             if query.start.is_none() || counted >= most {
                 return Ok(counted);
             }
         }
     }
 
-    fn query_request(&self, query: &Query, filter: Option<Filter>) -> QueryFluentBuilder {
-        let mut values = query.values.clone();
-        values.push((":p", text(&query.partition)));
-        let mut values = placeholders(values).unwrap_or_default();
-        values.extend(filter.iter().flat_map(|filter| filter.values.clone()));
-        let request = self.client.query().table_name(self.table(query.index.table));
+    fn query_request(&self, query: &Query, filter: Option<Filter>) -> Value {
+        let values = query.values.iter().map(|(name, value)| (*name, value));
+        let filter_values = filter.iter().flat_map(|filter| &filter.values).map(|(name, value)| (name.as_str(), value));
+        let partition = text(&query.partition);
+        let values: BTreeMap<_, _> = values.chain(filter_values).chain([(":p", &partition)]).collect();
+        let mut request = json!({
+            "TableName": self.table(query.index.table),
+            "ConsistentRead": query.index.name.is_none(),
+            "KeyConditionExpression": format!("{} = :p AND {}", query.index.partition, query.sort),
+            "ExpressionAttributeNames": {"#s": query.index.sort},
+            "ExpressionAttributeValues": values,
+            "ScanIndexForward": !query.descending,
+            "Limit": i32::try_from(query.limit).unwrap_or(i32::MAX),
+        });
+        if let Some(index) = query.index.name {
+            request["IndexName"] = index.into();
+        }
+        if let Some(filter) = filter {
+            request["FilterExpression"] = filter.condition.into();
+        }
+        if let Some(start) = &query.start {
+            request["ExclusiveStartKey"] = json!(start);
+        }
         request
-            .set_index_name(query.index.name.map(Into::into))
-            .consistent_read(query.index.name.is_none())
-            .key_condition_expression(format!("{} = :p AND {}", query.index.partition, query.sort))
-            .expression_attribute_names("#s", query.index.sort)
-            .set_filter_expression(filter.map(|filter| filter.condition))
-            .set_expression_attribute_values(Some(values))
-            .scan_index_forward(!query.descending)
-            .limit(query.limit.try_into().unwrap_or(i32::MAX))
-            .set_exclusive_start_key(query.start.clone().map(|key| key.0))
+    }
+
+    async fn send_query(&self, request: Value) -> Result<QueryAnswer> {
+        Ok(self.client.call("Query", &request).await?)
     }
 
     /// Reads `span` of each partition, and merges the items by their sort key. Expired items are returned too.
@@ -289,12 +309,6 @@ impl Store {
         reader.next_query.start = answer.last_key;
         Ok(())
     }
-}
-
-async fn send(request: QueryFluentBuilder) -> Result<QueryAnswer> {
-    let answer = Box::pin(request.send()).await.map_err(|error| aws::Error::of("Query", &error))?;
-    let items = answer.items.into_iter().flatten().map(Item).collect();
-    Ok(QueryAnswer { items, last_key: answer.last_evaluated_key.map(Item) })
 }
 
 /// Returns how many items to ask one partition for. Each of several partitions is asked for a little more than its

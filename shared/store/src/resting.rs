@@ -9,9 +9,9 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use aws_sdk_dynamodb::types::AttributeValue;
 use futures::future::try_join_all;
 use model::{Delivery, DeliveryId, EndpointId, EventId, Resting, TenantId, Time};
+use serde_dynamo::AttributeValue;
 
 use crate::{
     Result, Row, Store, deliveries,

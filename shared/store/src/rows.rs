@@ -19,7 +19,7 @@ const MAX_TRIES: u32 = 16;
 #[derive(Debug, Clone)]
 pub struct Row<T> {
     record: T,
-    /// Each new revision is random, so that a write which the SDK sent twice recognises itself.
+    /// Each new revision is random, so that a write which is sent twice recognises itself.
     revision: u64,
 }
 

@@ -1,22 +1,18 @@
 //! The tables, their attributes and their indexes. `template.yaml` declares the same.
 
-use aws_sdk_dynamodb::{
-    error::BuildError,
-    types::{
-        AttributeDefinition, BillingMode, GlobalSecondaryIndex, KeySchemaElement, KeyType, Projection, ProjectionType,
-        ScalarAttributeType, TimeToLiveSpecification,
-    },
-};
+use std::collections::BTreeMap;
+
 use model::{EventId, TenantId};
+use serde_json::{Value, json};
 
 use crate::{Result, Store};
 
 pub const PK: &str = "pk";
-pub(crate) const SK: &str = "sk";
+pub const SK: &str = "sk";
 /// The record, in `model::codec`'s form.
 pub const DOCUMENT: &str = "d";
 /// What a conditional write compares.
-pub(crate) const REVISION: &str = "r";
+pub const REVISION: &str = "r";
 /// Seconds since the epoch, for DynamoDB's TTL.
 pub(crate) const EXPIRY: &str = "x";
 pub(crate) const EVENT_TYPE: &str = "t";
@@ -103,18 +99,12 @@ impl Index {
         Self { table, name: Some(name), partition, sort, sorts_by_number: number }
     }
 
-    fn definition(&self) -> std::result::Result<GlobalSecondaryIndex, BuildError> {
+    fn definition(&self) -> Value {
         let projection = match self.table {
-            Table::Events => {
-                Projection::builder().projection_type(ProjectionType::Include).non_key_attributes(EVENT_TYPE)
-            }
-            _ => Projection::builder().projection_type(ProjectionType::KeysOnly),
+            Table::Events => json!({"ProjectionType": "INCLUDE", "NonKeyAttributes": [EVENT_TYPE]}),
+            _ => json!({"ProjectionType": "KEYS_ONLY"}),
         };
-        GlobalSecondaryIndex::builder()
-            .set_index_name(self.name.map(Into::into))
-            .set_key_schema(Some(key_schema(&[self.partition, self.sort])?))
-            .projection(projection.build())
-            .build()
+        json!({"IndexName": self.name, "KeySchema": key_schema(&[self.partition, self.sort]), "Projection": projection})
     }
 }
 
@@ -129,53 +119,39 @@ impl Store {
 
     /// Creates the tables that are missing. On AWS, CloudFormation creates them instead.
     pub async fn create_tables(&self) -> Result<()> {
-        let listed = self.client.list_tables().send().await.map_err(|error| aws::Error::of("ListTables", &error))?;
+        let listed: Value = self.client.call("ListTables", &json!({})).await?;
         for layout in &LAYOUTS {
             let name = self.table(layout.table);
-            let exists = listed.table_names().iter().any(|existing| existing == name);
+            let exists = listed["TableNames"].as_array().is_some_and(|names| names.contains(&name.into()));
             if !exists {
                 self.create_table(name, layout).await?;
-                self.enable_expiry(name).await?;
             }
         }
         Ok(())
     }
 
     async fn create_table(&self, name: &str, layout: &Layout) -> Result<()> {
-        let indexes: std::result::Result<_, _> = layout.indexes.iter().map(Index::definition).collect();
-        let request = self.client.create_table().table_name(name).billing_mode(BillingMode::PayPerRequest);
-        let request = request
-            .set_key_schema(Some(key_schema(layout.key).map_err(unbuildable)?))
-            .set_attribute_definitions(Some(attributes(layout.key, layout.indexes).map_err(unbuildable)?))
-            .set_global_secondary_indexes(Some(indexes.map_err(unbuildable)?));
-        request.send().await.map_err(|error| aws::Error::of("CreateTable", &error))?;
-        Ok(())
-    }
-
-    async fn enable_expiry(&self, table_name: &str) -> Result<()> {
-        let ttl =
-            TimeToLiveSpecification::builder().enabled(true).attribute_name(EXPIRY).build().map_err(unbuildable)?;
-        let request = self.client.update_time_to_live().table_name(table_name).time_to_live_specification(ttl);
-        request.send().await.map_err(|error| aws::Error::of("UpdateTimeToLive", &error))?;
+        let table = json!({
+            "TableName": name,
+            "BillingMode": "PAY_PER_REQUEST",
+            "KeySchema": key_schema(layout.key),
+            "AttributeDefinitions": attributes(layout.key, layout.indexes),
+            "GlobalSecondaryIndexes": layout.indexes.iter().map(Index::definition).collect::<Value>(),
+        });
+        let _: Value = self.client.call("CreateTable", &table).await?;
+        let expiry = json!({"TableName": name, "TimeToLiveSpecification": {"Enabled": true, "AttributeName": EXPIRY}});
+        let _: Value = self.client.call("UpdateTimeToLive", &expiry).await?;
         Ok(())
     }
 }
 
-fn unbuildable(error: BuildError) -> aws::Error {
-    aws::Error::new("CreateTable", error)
+fn key_schema(names: &[&str]) -> Value {
+    names.iter().zip(["HASH", "RANGE"]).map(|(name, kind)| json!({"AttributeName": name, "KeyType": kind})).collect()
 }
 
-fn key_schema(names: &[&str]) -> std::result::Result<Vec<KeySchemaElement>, BuildError> {
-    let elements = names.iter().zip([KeyType::Hash, KeyType::Range]);
-    elements.map(|(name, kind)| KeySchemaElement::builder().attribute_name(*name).key_type(kind).build()).collect()
-}
-
-fn attributes(key: &[&str], indexes: &[Index]) -> std::result::Result<Vec<AttributeDefinition>, BuildError> {
+fn attributes(key: &[&str], indexes: &[Index]) -> Value {
     let indexed = indexes.iter().flat_map(|index| [(index.partition, false), (index.sort, index.sorts_by_number)]);
-    let all: std::collections::BTreeMap<_, _> = key.iter().map(|name| (*name, false)).chain(indexed).collect();
-    let define = |(name, is_number)| {
-        let kind = if is_number { ScalarAttributeType::N } else { ScalarAttributeType::S };
-        AttributeDefinition::builder().attribute_name(name).attribute_type(kind).build()
-    };
+    let all: BTreeMap<_, _> = key.iter().map(|name| (*name, false)).chain(indexed).collect();
+    let define = |(name, is_number)| json!({"AttributeName": name, "AttributeType": if is_number { "N" } else { "S" }});
     all.into_iter().map(define).collect()
 }

@@ -29,7 +29,7 @@ fn item(digest: &str, taken_until: Time) -> Item {
 }
 
 impl Store {
-    /// `token` tells this caller's claim from another's, since the SDK may repeat a write that has landed.
+    /// `token` tells this caller's claim from another's, since a retry may repeat a write that has landed.
     pub async fn claim_submission(&self, digest: &str, token: u64, until: Time) -> Result<Submission> {
         let claim = item(digest, until).with(CLAIM_TOKEN, number(token));
         let is_free = format!("attribute_not_exists(pk) OR {TAKEN_UNTIL} < :now");

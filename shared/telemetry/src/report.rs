@@ -17,6 +17,8 @@ const MAX_SAMPLES: usize = 100;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub enum Metric {
+    /// Each publish logs this, and declaring it would more than double that line. So the template's `AcceptedFilter`
+    /// makes the metric instead.
     Accepted,
     Attempts,
     Succeeded,
@@ -100,7 +102,7 @@ struct Line<'a> {
 impl Serialize for Line<'_> {
     fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
         let Content { counts, samples, trail } = self.content;
-        let metrics: Vec<_> = counts.keys().chain(samples.keys()).collect();
+        let metrics: Vec<_> = counts.keys().chain(samples.keys()).filter(|name| **name != Metric::Accepted).collect();
         let mut line = to.serialize_map(None)?;
         match &self.report.telemetry.stack {
             Some(stack) if !metrics.is_empty() => {
@@ -112,6 +114,7 @@ impl Serialize for Line<'_> {
                 )?;
                 line.serialize_entry("Stack", stack)?;
             }
+            Some(stack) if !counts.is_empty() => line.serialize_entry("Stack", stack)?,
             // CloudWatch keeps each line's time, and the log stream names the function.
             Some(_) => {}
             None => {
@@ -153,5 +156,16 @@ mod tests {
             "Stack": "prod", "Attempts": 2, "ResponseMs": vec![7; 100], "trail": ["evt_1 succeeded"],
         });
         assert_eq!(lines, [expected]);
+    }
+
+    #[test]
+    fn a_publish_logs_only_what_the_templates_filter_reads_and_the_id() {
+        let (lines, written) = mpsc::channel();
+        let telemetry = Telemetry::new(Some("prod"), move |line| lines.send(line.to_owned()).unwrap());
+        let report = telemetry.report("ingest");
+        report.count(Metric::Accepted);
+        report.trace("evt_1");
+        report.emit(Time::EPOCH);
+        assert_eq!(written.recv().unwrap().trim_end(), r#"{"Stack":"prod","Accepted":1,"trail":["evt_1"]}"#);
     }
 }

@@ -48,6 +48,12 @@ enum Part {
     Lists,
     /// Finding one payload among many, through the portal
     Search,
+    /// Each signature scheme, OAuth2, mutual TLS and an endpoint in AWS, at two sizes
+    Kinds,
+    /// Backlogs, import, search, usage, audit, replay and Svix's lists, at two sizes
+    Support,
+    /// A million deliveries, with none lost or repeated
+    Million,
 }
 
 /// One thread, which leaves as much of the machine as it can to what is measured.
@@ -71,6 +77,9 @@ async fn main() -> Result<()> {
             Part::Stored => load::stored(shrink).await?,
             Part::Lists => load::lists(shrink).await?,
             Part::Search => load::search(shrink).await?,
+            Part::Kinds => load::kinds(shrink).await?,
+            Part::Support => load::support(shrink).await?,
+            Part::Million => load::million(shrink).await?,
         }
     }
     Ok(())

@@ -12,6 +12,7 @@ use tempfile::TempDir;
 use crate::{Settings, Stack, unique};
 
 const READY: &str = "Outhook is listening on http://";
+const RECEIVER_DESCRIPTORS: u64 = 16_384;
 const PATIENCE: Duration = Duration::from_secs(60);
 
 /// How to run `outhook dev`.
@@ -46,6 +47,8 @@ impl Launch {
     }
 
     fn run(&self, home: &Path, admin_key: &str) -> Result<(Process, Stack), String> {
+        // This process's receivers must be able to take all the requests that `outhook dev` makes at once.
+        rlimit::increase_nofile_limit(RECEIVER_DESCRIPTORS).map_err(|error| error.to_string())?;
         let mut process = Process::spawn(self.command(home).env("OUTHOOK_ADMIN_KEY", admin_key), home);
         let address = blocking_until("outhook dev to listen", || {
             if let Some(status) = process.status() {

@@ -1,4 +1,4 @@
-//! DynamoDB's faults, between the SDK and dynoxide.
+//! DynamoDB's faults, between the store and dynoxide.
 
 use std::{io, time::Duration};
 
@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use crate::{Cloud, mirror::Key};
 
-/// Past the SDK's timeout for one attempt, so that a stalled call can land after its retry.
+/// Past the client's timeout for one attempt, so that a stalled call can land after its retry.
 const LONGEST_STALL_MS: u64 = 3000;
 
 #[async_trait]

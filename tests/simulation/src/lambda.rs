@@ -45,6 +45,7 @@ pub enum PlannedCrash {
 #[derive(Debug, Clone, Copy, Default)]
 pub(crate) struct Invocation {
     pub(crate) id: u64,
+    pub(crate) function: Option<Function>,
 }
 
 tokio::task_local!(static INVOCATION: Invocation);
@@ -75,7 +76,10 @@ impl Cloud {
             result.map(Some)
         });
         let mortal = CPU_FREE_AT.scope(Cell::new(Instant::now()), mortal);
-        let timed = tokio::time::timeout(FUNCTION_TIMEOUT, INVOCATION.scope(Invocation { id }, mortal));
+        let timed = tokio::time::timeout(
+            FUNCTION_TIMEOUT,
+            INVOCATION.scope(Invocation { id, function: Some(function) }, mortal),
+        );
         let result = timed.await.ok().flatten();
         let mut journal = self.journal.lock();
         journal.running -= 1;

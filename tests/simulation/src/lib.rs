@@ -1,4 +1,4 @@
-//! The real handlers, store code and AWS SDK on a virtual clock, with seeded faults at every seam.
+//! The real handlers and store code on a virtual clock, with seeded faults at every seam.
 //! `docs/contributing/simulation.md` says what it checks and how to run it.
 //!
 //! One seed gives one run: everything happens on one thread, and all randomness comes from the seed.

@@ -6,7 +6,12 @@ use queue::Lane;
 use serde_json::Value;
 use tokio::time::{Instant, sleep, sleep_until};
 
-use crate::{Cloud, dynamo::parse, mirror::Key};
+use crate::{
+    Cloud,
+    dynamo::parse,
+    lambda::{self, Function},
+    mirror::Key,
+};
 
 /// The CPU time of one call to AWS or to an endpoint, of each row or message in it, and of each stream record. They are
 /// fitted to the functions' figures in `docs/performance.md`. For each delivery they give fan-out 0.07 ms at one
@@ -35,6 +40,8 @@ pub struct Limits {
     pub janitors: usize,
     /// The template's `MemoryMegabytes`, which sets each invocation's share of a core.
     pub memory_megabytes: u32,
+    /// The template's `SenderMemoryMegabytes`, which does the same for the sender.
+    pub sender_memory_megabytes: u32,
     /// One partition key of a table or an index takes this many write units in a second.
     pub key_write_units: u64,
     /// The template's `ProvisionedWriteUnits`.
@@ -51,6 +58,7 @@ impl Limits {
         slow_senders: 20,
         janitors: 10,
         memory_megabytes: 256,
+        sender_memory_megabytes: 128,
         key_write_units: 1000,
         provisioned_write_units: 0,
     };
@@ -73,7 +81,9 @@ impl Cloud {
     /// Waits until the invocation's CPU has done its earlier work, and then `work` too. The story itself has no limit.
     pub(crate) async fn compute(&self, work: Duration) {
         let Some(limits) = self.limits else { return };
-        let share_of_a_core = (f64::from(limits.memory_megabytes) / MEGABYTES_FOR_A_CORE).min(1.0);
+        let is_sender = lambda::invocation().function == Some(Function::Sender);
+        let memory_megabytes = if is_sender { limits.sender_memory_megabytes } else { limits.memory_megabytes };
+        let share_of_a_core = (f64::from(memory_megabytes) / MEGABYTES_FOR_A_CORE).min(1.0);
         let done_at = CPU_FREE_AT.try_with(|free_at| {
             // Timers are rounded up to a millisecond. Starting from the exact time keeps that from adding up.
             let start = free_at.get().max(Instant::now() - Duration::from_millis(1));

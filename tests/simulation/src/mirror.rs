@@ -63,7 +63,7 @@ impl Mirror {
         self.past.push_back((now, key, before));
     }
 
-    /// A transaction that the SDK sends again succeeds without writing.
+    /// A transaction that is sent again succeeds without writing.
     pub(crate) fn is_new_transaction(&mut self, token: &Value) -> bool {
         self.transactions.insert(token.to_string())
     }

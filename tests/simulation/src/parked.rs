@@ -6,6 +6,7 @@ use std::{
 };
 
 use async_trait::async_trait;
+use aws::dynamodb::Client;
 use futures::future::try_join_all;
 use host::database::{self, Dynamo, Reply};
 use model::{Attempt, Delivery, Draft, EventHash, EventId, Finish, Payload, Period, Time, Verdict};
@@ -85,7 +86,7 @@ impl World {
     }
 
     pub fn direct_store(&self) -> Store {
-        let client = database::client(Arc::new(Direct(self.cloud.clone())));
+        let client = Client::of(Arc::new(Direct(self.cloud.clone())));
         Store::new(client, database::tables(), self.cloud.clone(), &self.cloud.clock)
     }
 }

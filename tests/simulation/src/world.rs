@@ -4,7 +4,7 @@ use std::{cell::RefCell, rc::Rc, sync::Arc, time::Duration};
 
 use admin::{Admin, Secrets};
 use ambient::Ambient;
-use aws_sdk_dynamodb::config::retry::{RetryPartition, TokenBucket};
+use aws::dynamodb::Client;
 use fanout::Fanout;
 use host::database;
 use ingest::Ingest;
@@ -70,7 +70,6 @@ pub struct World {
     pub(crate) asked: RefCell<Asked>,
     pub(crate) routes: RefCell<axum::Router>,
     settings: RefCell<Arc<Settings>>,
-    client: aws_sdk_dynamodb::Client,
     pub(crate) queue: Queue,
     telemetry: Telemetry,
     stream_budget: Option<usize>,
@@ -78,7 +77,7 @@ pub struct World {
 
 /// Runs `story` against a new deployment, on a clock that jumps to the next timer whenever all tasks wait.
 pub fn simulate<T>(setup: &Setup, story: impl AsyncFnOnce(&World) -> T) -> T {
-    // The SDK takes its jitter from this thread's generator.
+    // Retries take their jitter from this thread's generator.
     fastrand::seed(setup.seed);
     let runtime = tokio::runtime::Builder::new_current_thread().enable_time().start_paused(true).build();
     LocalSet::new().block_on(&runtime.expect("a runtime"), async {
@@ -102,12 +101,8 @@ impl World {
     async fn new(setup: &Setup) -> Self {
         let settings = read_settings(&setup.settings);
         let cloud = Cloud::new(setup, settings.timeout);
-        // The SDK's default budget of retries is one for the whole process, which would couple runs.
-        let budget = RetryPartition::custom("simulation").token_bucket(TokenBucket::unlimited()).build();
-        let config = database::client(cloud.clone()).config().to_builder().retry_partition(budget);
         let tracer = cloud.clone();
         let world = Self {
-            client: aws_sdk_dynamodb::Client::from_conf(config.build()),
             queue: Queue::new(cloud.clone()),
             telemetry: Telemetry::new(None, move |line| tracer.trace(format_args!("{}", line.trim_end()))),
             stream_budget: setup.stream_budget,
@@ -152,7 +147,7 @@ impl World {
     }
 
     fn store(&self, clock: &Ambient) -> Store {
-        Store::new(self.client.clone(), database::tables(), self.cloud.clone(), clock)
+        Store::new(Client::of(self.cloud.clone()), database::tables(), self.cloud.clone(), clock)
     }
 
     pub(crate) fn sender(&self, clock: &Ambient) -> Sender {

@@ -5,6 +5,7 @@ use std::{sync::Arc, time::Duration};
 use admin::{Admin, Secrets};
 use ambient::Ambient;
 use anyhow::{Context, Result, ensure};
+use aws::dynamodb::Client;
 use axum::body::{Body, to_bytes};
 use fanout::Fanout;
 use host::database::{self, CONFIG, DELIVERIES, Dynamo, EVENTS};
@@ -67,7 +68,7 @@ impl System {
         let ambient = Ambient::simulated(stack.taken_at.millis(), stack.taken_at);
         let database = dynoxide::Database::memory()?;
         let cloud = Arc::new(Cloud { database, ambient: ambient.clone(), state: Default::default() });
-        let store = Store::new(database::client(cloud.clone()), database::tables(), cloud.clone(), &ambient);
+        let store = Store::new(Client::of(cloud.clone()), database::tables(), cloud.clone(), &ambient);
         store.create_tables().await?;
         let settings = Arc::new(Settings::read(|name| match name {
             "OUTHOOK_BREAKER_FAILURES" => Some("3".into()),

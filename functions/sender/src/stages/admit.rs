@@ -37,7 +37,7 @@ impl Task<'_> {
     pub(super) async fn admit<'a>(&self, row: &'a Row<Delivery>, profile: Profile) -> Result<Admitted<'a>, Stop> {
         let now = self.now();
         let time_needed = slots::LONGEST_WAIT + self.sender.settings.timeout + RECORDING_TIME;
-        if now + time_needed > self.deadline {
+        if now + time_needed > self.invocation.deadline {
             return Err(Stop::not_sent(NotSent::Wait(now), profile));
         }
         if self.is_event_deleted(&profile, row).await? {

@@ -23,9 +23,9 @@ impl Task<'_> {
     /// The lease outlasts this invocation, so no other sender can send while this one might.
     pub(super) async fn claim<'a>(&self, prepared: Prepared<'a>) -> Result<Claimed<'a>, Stop> {
         let Prepared { admitted, outgoing } = prepared;
-        let until = self.deadline + LEASE_MARGIN;
+        let until = self.invocation.deadline + LEASE_MARGIN;
         let claim = |delivery: &mut Delivery| delivery.claim(self.claim_token, until, self.now());
-        // The token decides, and not who wrote last: the SDK may repeat a write that landed, after someone else
+        // The token decides, and not who wrote last: a retry may repeat a write that landed, after someone else
         // has changed the row and left our lease on it.
         let swap = match self.sender.store.change(admitted.row, claim).await {
             // A backlog releases a delivery again by itself, and expects no copy of its message.

@@ -17,6 +17,7 @@ impl Task<'_> {
     pub(super) async fn prepare<'a>(&self, admitted: &'a Admitted<'a>) -> Result<Prepared<'a>, Stop> {
         let Admitted { row, profile, .. } = admitted;
         let body = self.render(row).await?.map_err(|reason| Stop::not_sent(reason, profile.clone()))?;
+        self.invocation.count_body(body.len());
         let Some(endpoint) = profile.config.open_endpoint() else {
             return Err(Stop::not_sent(NotSent::EndpointClosed, profile.clone()));
         };

@@ -74,7 +74,7 @@ impl Task<'_> {
             }
             self.trace(format_args!("no request; {}", OutcomeOrNextAttempt(finished)));
             if finished.outcome() == Some(Outcome::Failed) {
-                self.report.count(Metric::Failed);
+                self.invocation.report.count(Metric::Failed);
             }
         }
         Ok(Next::LookAgain(swap.row(), Profile { config, health }))
@@ -114,7 +114,7 @@ impl Task<'_> {
         let mut failures = 0;
         loop {
             let written = self.write_attempt(claimed, attempt, &change).await;
-            if written.is_ok() || self.now() + DEADLINE_MARGIN >= self.deadline {
+            if written.is_ok() || self.now() + DEADLINE_MARGIN >= self.invocation.deadline {
                 return written;
             }
             self.sender.ambient.back_off(failures).await;
@@ -137,16 +137,16 @@ impl Task<'_> {
 
     fn report_attempt(&self, finished: &Delivery, attempt: &Attempt, now: Time) {
         let summary = attempt.summary;
-        self.report.count(Metric::Attempts);
-        self.report.sample(Metric::ResponseMs, summary.duration_ms.into());
+        self.invocation.report.count(Metric::Attempts);
+        self.invocation.report.sample(Metric::ResponseMs, summary.duration_ms.into());
         if summary.succeeded() {
             let published_at = finished.id.event().created_at();
-            self.report.count(Metric::Succeeded);
-            self.report.sample(Metric::DeliveryMs, now.millis().saturating_sub(published_at.millis()));
+            self.invocation.report.count(Metric::Succeeded);
+            self.invocation.report.sample(Metric::DeliveryMs, now.millis().saturating_sub(published_at.millis()));
         } else if finished.outcome().is_some() {
-            self.report.count(Metric::Failed);
+            self.invocation.report.count(Metric::Failed);
         } else {
-            self.report.count(Metric::Retries);
+            self.invocation.report.count(Metric::Retries);
         }
 
         let next = OutcomeOrNextAttempt(finished);

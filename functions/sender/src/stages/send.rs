@@ -30,7 +30,7 @@ impl Task<'_> {
         let now = loop {
             let now = self.now();
             // An attempt that the end of the invocation cut off would be sent a second time.
-            if now + self.sender.settings.timeout + DEADLINE_MARGIN > self.deadline {
+            if now + self.sender.settings.timeout + DEADLINE_MARGIN > self.invocation.deadline {
                 return Err(Fault("the store was so slow that no time is left for the request".into()).into());
             }
             if now.since(profile_read_at) <= OLDEST_AT_REQUEST {
@@ -61,6 +61,10 @@ impl Task<'_> {
         mut sending: impl Future<Output = Result<T, Fault>> + Unpin,
     ) -> Result<T, Fault> {
         if let Ok(result) = tokio::time::timeout(Health::SLOW, &mut sending).await {
+            return result;
+        }
+        // Large bodies, of this attempt or of others in the batch, are no sign of a slow endpoint.
+        if let Ok(result) = tokio::time::timeout(self.invocation.time_for_bodies(), &mut sending).await {
             return result;
         }
         let (result, first_marked_at) = tokio::join!(sending, Box::pin(self.mark_slow()));

@@ -1,6 +1,6 @@
 //! Signs and sends one request to AWS.
 //!
-//! These connections are apart from the SDK's, and their number has no limit. So a slow target holds up neither the
+//! These connections are apart from those to Outhook's own resources, and their number has no limit. So a slow target holds up neither the
 //! store's calls nor another target's.
 
 use std::sync::{Arc, Mutex, PoisonError};

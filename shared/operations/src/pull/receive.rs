@@ -203,7 +203,7 @@ impl Search<'_> {
     async fn claim(&self, offer: &Offer) -> Result<Option<Receipt>> {
         let Operations { store, ambient, .. } = self.operations;
         let swap = store.change(&offer.row, |delivery| delivery.receive(self.token, self.lease, ambient.now())).await?;
-        // The token decides, and not who wrote last, because the SDK may repeat a write that has landed.
+        // The token decides, and not who wrote last, because a retry may repeat a write that has landed.
         Ok(swap.row().and_then(|row| row.receipt(self.token)))
     }
 }

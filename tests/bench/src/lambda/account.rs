@@ -65,7 +65,13 @@ impl Account {
     }
 
     pub(crate) async fn start(&self, name: &str) -> Result<Function> {
-        Function::start(name, &self.variables, self.folder.path()).await
+        self.start_with(name, &[]).await
+    }
+
+    pub(crate) async fn start_with(&self, name: &str, more_variables: &[(&str, &str)]) -> Result<Function> {
+        let mut variables = self.variables.clone();
+        variables.extend(more_variables.iter().map(|(name, value)| (name.to_string(), value.to_string())));
+        Function::start(name, &variables, self.folder.path()).await
     }
 
     /// Invokes fan-out with the largest batch that the stream has. False if it has none.

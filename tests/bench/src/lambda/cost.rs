@@ -11,12 +11,14 @@ use super::{
     rig::Rig,
 };
 use crate::{
+    load::sink::Receiving,
     payloads::{KILOBYTE, Kind},
     spread::heading,
 };
 
-/// The template's default, and the memory that buys one core.
-const MEMORY_MB: f64 = 256.0;
+/// The template's defaults for ingest, fan-out, the sender and admin.
+const MEMORY_MB: [f64; 4] = [256.0, 256.0, 128.0, 256.0];
+/// This much memory buys one core.
 const CORE_MB: f64 = 1769.0;
 /// Lambda's arm64 core, with TLS on every call, against this machine's without.
 const SLOWER_CORE: f64 = 2.0;
@@ -38,6 +40,7 @@ pub struct Traffic {
     /// One event a second, so that every batch is of one and caches expire. Otherwise batches are full.
     pub is_quiet: bool,
     pub course: Course,
+    pub receiver: Receiving,
 }
 
 /// How each delivery gets to its end.
@@ -47,6 +50,8 @@ pub enum Course {
     Sent,
     /// It is published as Svix's SDKs do it, with an `eventId`, and then sent at once.
     ThroughSvix,
+    /// It is published through the publishing queue, and then sent at once.
+    ThroughQueue,
     /// The endpoint is ordered, and the events take turns among this many ordering keys.
     Ordered { keys: usize },
     /// The one endpoint is a pull endpoint.
@@ -70,8 +75,15 @@ pub struct Measured {
 }
 
 impl Traffic {
-    pub const BUSY: Self =
-        Self { events: 500, endpoints: 1, kind: KILOBYTE, request: 1, is_quiet: false, course: Course::Sent };
+    pub const BUSY: Self = Self {
+        events: 500,
+        endpoints: 1,
+        kind: KILOBYTE,
+        request: 1,
+        is_quiet: false,
+        course: Course::Sent,
+        receiver: Receiving::AtOnce,
+    };
 
     async fn run(&self, rig: &mut Rig, numbers: std::ops::Range<usize>) -> Result<()> {
         let payloads: Vec<_> = numbers.map(|number| self.kind.make(number)).collect();
@@ -88,10 +100,13 @@ impl Traffic {
 
 /// Runs the traffic through warm functions. `has_latency` makes each call to AWS last as long as the model has it.
 pub async fn measure(traffic: Traffic, has_latency: bool) -> Result<(Measured, Rig)> {
-    let mut rig = Rig::new(if traffic.course == Course::Pulled { 0 } else { traffic.endpoints }, has_latency).await?;
+    let mut rig =
+        Rig::new(if traffic.course == Course::Pulled { 0 } else { traffic.endpoints }, traffic.receiver, has_latency)
+            .await?;
     match traffic.course {
         Course::Sent => {}
         Course::ThroughSvix => rig.publish_through_svix().await?,
+        Course::ThroughQueue => rig.publish_through_queue().await?,
         Course::Ordered { keys } => rig.order_by(keys).await?,
         Course::Pulled => rig.add_consumer().await?,
         Course::Held => rig.begin_outage().await?,
@@ -165,8 +180,9 @@ impl Measured {
         lines.map(|(name, dollars)| (name, dollars * 1e6 / self.deliveries as f64))
     }
 
-    fn lambda_dollars(&self, memory_mb: f64) -> f64 {
-        self.lambda_seconds(memory_mb).iter().sum::<f64>() * memory_mb / 1024.0 * prices::GB_SECOND
+    fn lambda_dollars(&self, memory_mb: [f64; 4]) -> f64 {
+        let gigabyte_seconds = |(function, megabytes)| self.lambda_seconds(megabytes)[function] * megabytes / 1024.0;
+        memory_mb.into_iter().enumerate().map(gigabyte_seconds).sum::<f64>() * prices::GB_SECOND
     }
 
     /// The time measured, with the CPU's part stretched to a small function's share of a slower core, a receiver's
@@ -232,8 +248,8 @@ async fn print_memory_sizes(batched: &Measured, quiet: &Measured) -> Result<()> 
         "sender with 1 MB payloads, ms",
     ];
     heading("Dollars, and the length of an invocation with a full batch, by memory (modelled)", &columns);
-    for memory_mb in [128.0, MEMORY_MB, 512.0, 1024.0] {
-        let dollars = [batched, quiet].map(|run| run.lambda_dollars(memory_mb) * 1e6 / run.deliveries as f64);
+    for memory_mb in [128.0, 256.0, 512.0, 1024.0] {
+        let dollars = [batched, quiet].map(|run| run.lambda_dollars([memory_mb; 4]) * 1e6 / run.deliveries as f64);
         let lengths = [(batched, 0), (batched, 1), (batched, 2), (&largest, 2)].map(|(run, function)| {
             format!("{:.0}", run.lambda_seconds(memory_mb)[function] * 1000.0 / run.used[function].invocations as f64)
         });

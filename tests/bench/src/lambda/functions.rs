@@ -12,6 +12,7 @@ use super::{
     services::ADMIN_KEY,
 };
 use crate::{
+    load::sink::Receiving,
     payloads::KILOBYTE,
     spread::{heading, millis, percentile},
 };
@@ -21,14 +22,19 @@ const STARTS: usize = 15;
 pub async fn print_functions(shrink: usize) -> Result<()> {
     heading("CPU ms for each delivery in the functions alone", &["Endpoints", "ingest", "fanout", "sender", "All"]);
     let mut peaks = [0.0_f64; 3];
+    let one = Traffic { events: 5000, ..Traffic::BUSY };
+    let ten = Traffic { events: 1000, endpoints: 10, ..Traffic::BUSY };
     let cases = [
-        ("1", 5000, 1, Course::Sent),
-        ("1, through Svix's route", 5000, 1, Course::ThroughSvix),
-        ("10", 1000, 10, Course::Sent),
+        ("1", one),
+        ("1, through Svix's route", Traffic { course: Course::ThroughSvix, ..one }),
+        ("1, through the publishing queue", Traffic { course: Course::ThroughQueue, request: 10, ..one }),
+        ("10", ten),
+        ("10, answering in 50 to 200 ms", Traffic { events: 100, receiver: Receiving::Realistically, ..ten }),
     ];
-    for (name, events, endpoints, course) in cases {
+    for (name, traffic) in cases {
+        let Traffic { events, endpoints, .. } = traffic;
         let events = events / shrink;
-        let (measured, rig) = measure(Traffic { events, endpoints, course, ..Traffic::BUSY }, false).await?;
+        let (measured, rig) = measure(Traffic { events, ..traffic }, false).await?;
         let [ingest, fanout, sender] = measured.used.map(|used| millis(used.cpu) / (events * endpoints) as f64);
         println!("| {name} | {ingest:.3} | {fanout:.3} | {sender:.3} | {:.3} |", ingest + fanout + sender);
         for (peak, function) in peaks.iter_mut().zip([&rig.ingest, &rig.fanout, &rig.sender]) {
@@ -37,7 +43,7 @@ pub async fn print_functions(shrink: usize) -> Result<()> {
     }
 
     heading("Each function", &["Function", "Start to first answer, ms", "Peak MiB", "Stripped MB"]);
-    let mut rig = Rig::new(1, false).await?;
+    let mut rig = Rig::new(1, Receiving::AtOnce, false).await?;
     let under_load = peaks.into_iter().chain([0.0; 2]);
     for (name, mut peak) in ["ingest", "fanout", "sender", "admin", "janitor"].into_iter().zip(under_load) {
         let mut times = Vec::new();

@@ -1,6 +1,6 @@
 //! The functions, wired as the template wires them, and invoked one at a time so that every run counts the same.
 
-use std::{iter::Cycle, ops::Range};
+use std::{iter::Cycle, ops::Range, time::Duration};
 
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
@@ -13,7 +13,7 @@ use super::{
     services::ADMIN_KEY,
 };
 use crate::load::{
-    sink::{SECRET, Sink},
+    sink::{Receiving, SECRET, Sink},
     target::batch_body,
 };
 
@@ -36,13 +36,15 @@ pub struct Rig {
     publish_key: String,
     /// How many messages Svix's route has been given, if the events go through it.
     messages: Option<usize>,
+    /// Whether the events go through the publishing queue.
+    has_publish_queue: bool,
     /// Of ingest's answers.
     pub(crate) answer_bytes: usize,
 }
 
 impl Rig {
-    pub(crate) async fn new(endpoints: usize, has_latency: bool) -> Result<Self> {
-        let (account, sink) = (Account::new(has_latency, Vec::new()).await?, Sink::start(false).await?);
+    pub(crate) async fn new(endpoints: usize, receiver: Receiving, has_latency: bool) -> Result<Self> {
+        let (account, sink) = (Account::new(has_latency, Vec::new()).await?, Sink::start(receiver).await?);
         let mut admin = account.start("admin").await?;
         let mut ask = async |method, path: &str, body: Value| {
             request(&mut admin, method, path, ADMIN_KEY, body.to_string()).await
@@ -69,6 +71,7 @@ impl Rig {
             ordering_keys: (0..0).cycle(),
             publish_key: harness::text(&key["key"]),
             messages: None,
+            has_publish_queue: false,
             answer_bytes: 0,
         })
     }
@@ -92,6 +95,14 @@ impl Rig {
         request(&mut admin, "PATCH", &format!("/api/v1/app/{TENANT}"), ADMIN_KEY, "{}".into()).await.map(drop)
     }
 
+    /// Replaces ingest with the function of the publishing queue, which is the same program.
+    pub(crate) async fn publish_through_queue(&mut self) -> Result<()> {
+        self.has_publish_queue = true;
+        let variables = [("OUTHOOK_REFUSED_QUEUE", "refused"), ("OUTHOOK_TENANT_POINTER", "/tenant")];
+        self.ingest = self.account.start_with("ingest", &variables).await?;
+        Ok(())
+    }
+
     pub(crate) async fn change_endpoints(&self, change: Value) -> Result<()> {
         let mut admin = self.account.start("admin").await?;
         for id in &self.endpoints {
@@ -109,6 +120,14 @@ impl Rig {
 
     /// One request: to the batch route if there is more than one payload.
     pub(crate) async fn publish(&mut self, payloads: &[String]) -> Result<()> {
+        if self.has_publish_queue {
+            for payload in payloads {
+                let body = format!(r#"{{"tenant":"{TENANT}","type":"order.placed","payload":{payload}}}"#);
+                self.account.services.contents().queues.send("publish", body, Duration::ZERO);
+            }
+            while self.account.feed_queue("publish", &mut self.ingest).await? {}
+            return Ok(());
+        }
         if let (Some(number), [payload]) = (&mut self.messages, payloads) {
             *number += 1;
             let body = format!(r#"{{"eventType":"order.placed","eventId":"order-{number}","payload":{payload}}}"#);

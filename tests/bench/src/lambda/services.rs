@@ -7,6 +7,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail};
+use aws::dynamodb::Client;
 use axum::{
     Router,
     extract::{DefaultBodyLimit, State},
@@ -54,7 +55,7 @@ impl Services {
     pub(crate) async fn new(has_latency: bool) -> Result<Arc<Self>> {
         let services = Arc::new(Self { database: Database::memory()?, has_latency, state: Mutex::default() });
         let no_bucket = Arc::new(store::Bucket::new(&aws::SdkConfig::builder().build(), String::new()));
-        let client = database::client(services.clone());
+        let client = Client::of(services.clone());
         store::Store::new(client, database::tables(), no_bucket, &ambient::Ambient::system()).create_tables().await?;
         Ok(services)
     }

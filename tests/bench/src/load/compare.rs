@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::{
     run::{self, PATIENCE, Payloads, Work},
-    sink::Sink,
+    sink::{Receiving, Sink},
     target::{Svix, Target},
 };
 use crate::{
@@ -20,6 +20,7 @@ pub async fn throughput(svix: Option<&Svix>, shrink: usize) -> Result<()> {
     let columns = [
         "Server",
         "Endpoints",
+        "Receiver",
         "Deliveries/s",
         "CPU ms, whole stack",
         "CPU ms, server alone",
@@ -27,14 +28,24 @@ pub async fn throughput(svix: Option<&Svix>, shrink: usize) -> Result<()> {
         "Lost / duplicated / unverified",
     ];
     heading("Throughput, and CPU for each delivery", &columns);
-    for (events, endpoints) in [(30_000 / shrink, 1), (6_000 / shrink, 10)] {
+    let cases = [
+        (30_000, 1, Receiving::AtOnce),
+        (6_000, 10, Receiving::AtOnce),
+        (30_000, 1, Receiving::Realistically),
+        (6_000, 10, Receiving::Realistically),
+    ];
+    for (events, endpoints, receiver) in cases {
+        let events = events / shrink;
         for target in targets(svix)? {
-            let work = Work { events, endpoints, kind: KILOBYTE, https: false };
+            let work = Work { events, endpoints, kind: KILOBYTE, receiver };
             run::flood(&target, Work { events: events / 20, ..work }).await?;
             let it = run::flood(&target, work).await?;
             let (name, peak) = (target.name(), target.peak_mebibytes());
             let cpu = format!("{:.3} | {:.3}", it.stack_cpu_ms, it.server_cpu_ms);
-            println!("| {name} | {endpoints} | {:.0} | {cpu} | {peak:.0} | {} |", it.per_second, it.faults);
+            println!(
+                "| {name} | {endpoints} | {receiver:?} | {:.0} | {cpu} | {peak:.0} | {} |",
+                it.per_second, it.faults
+            );
         }
     }
     Ok(())
@@ -43,7 +54,7 @@ pub async fn throughput(svix: Option<&Svix>, shrink: usize) -> Result<()> {
 pub async fn latency(svix: Option<&Svix>, shrink: usize) -> Result<()> {
     heading("Publish to receipt at 50 events/s", &["Server", "p50 ms", "p99 ms"]);
     for target in targets(svix)? {
-        let (sink, tenant) = (Sink::start(false).await?, target.tenant().await?);
+        let (sink, tenant) = (Sink::start(Receiving::AtOnce).await?, target.tenant().await?);
         tenant.endpoint(&sink.url(0)).await?;
         let sent = run::paced(&tenant, 50, 1000 / shrink, &Payloads::new(KILOBYTE)).await?;
         sink.wait_for(sent.len(), PATIENCE).await;

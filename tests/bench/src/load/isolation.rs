@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::{
     run::{self, PATIENCE, Payloads},
-    sink::Sink,
+    sink::{Receiving, Sink},
     target::Target,
 };
 use crate::{
@@ -31,7 +31,7 @@ pub async fn isolation(shrink: usize) -> Result<()> {
     heading("A healthy endpoint at 100 events/s for 30 s", &columns);
     for slow in [1, 50] {
         let target = Target::outhook(CAPPED);
-        let (sink, tenant) = (Sink::start(false).await?, target.tenant().await?);
+        let (sink, tenant) = (Sink::start(Receiving::AtOnce).await?, target.tenant().await?);
         tenant.endpoint(&sink.url(0)).await?;
         for _ in 0..slow {
             tenant.endpoint(&sink.slow_url()).await?;
@@ -50,8 +50,8 @@ pub async fn isolation(shrink: usize) -> Result<()> {
     );
     for is_slow in [false, true] {
         let (target, backlog) = (Target::outhook(CAPPED), 50_000 / shrink);
-        let (busy_sink, busy) = (Sink::start(false).await?, target.tenant().await?);
-        let (sink, quiet) = (Sink::start(false).await?, target.tenant().await?);
+        let (busy_sink, busy) = (Sink::start(Receiving::AtOnce).await?, target.tenant().await?);
+        let (sink, quiet) = (Sink::start(Receiving::AtOnce).await?, target.tenant().await?);
         quiet.endpoint(&sink.url(0)).await?;
         // A healthy endpoint keeps up with one publisher, so its backlog comes from a wide fan-out.
         let endpoints = if is_slow { 1 } else { 25 };

@@ -9,13 +9,13 @@ use serde_json::{Value, json};
 use super::{
     reads::{self, Table},
     run::PATIENCE,
-    sink::Sink,
+    sink::{Receiving, Sink},
     target::{EVENT_TYPE, Target, Tenant},
 };
 use crate::{payloads::KILOBYTE, spread::millis};
 
 pub async fn lists(shrink: usize) -> Result<()> {
-    let (target, sink) = (Target::outhook(&[]), Sink::start(false).await?);
+    let (target, sink) = (Target::outhook(&[]), Sink::start(Receiving::AtOnce).await?);
     let (tenant, mut table, mut made) = (target.tenant().await?, Table::default(), 0);
     let sizes = [100, 1000, 10_000].map(|count| count / shrink);
     for count in sizes {

@@ -2,7 +2,9 @@
 
 mod compare;
 mod isolation;
+mod kinds;
 mod lists;
+mod million;
 mod order;
 mod pull;
 mod reads;
@@ -11,14 +13,18 @@ mod search;
 pub(crate) mod sink;
 mod sizes;
 mod stored;
+mod support;
 pub(crate) mod target;
 
 pub use compare::{latency, throughput};
 pub use isolation::isolation;
+pub use kinds::kinds;
 pub use lists::lists;
+pub use million::million;
 pub use order::order;
 pub use pull::pull;
 pub use search::search;
 pub use sizes::sizes;
 pub use stored::stored;
+pub use support::support;
 pub use target::Svix;

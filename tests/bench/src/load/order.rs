@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::{
     run::{Payloads, Stopwatch},
-    sink::Sink,
+    sink::{Receiving, Sink},
     target::Target,
 };
 use crate::{payloads::KILOBYTE, spread::heading};
@@ -21,7 +21,7 @@ pub async fn order(shrink: usize) -> Result<()> {
     let payloads = Payloads::new(KILOBYTE);
     for keys in [1, 50] {
         let events = EVENTS / shrink / keys * keys;
-        let (target, sink) = (Target::outhook(&[]), Sink::start(false).await?);
+        let (target, sink) = (Target::outhook(&[]), Sink::start(Receiving::AtOnce).await?);
         let tenant = target.tenant().await?;
         target.client.json("PATCH", &tenant.endpoint(&sink.url(0)).await?, json!({"ordered": true})).await?;
 

@@ -1,12 +1,12 @@
 //! Consumers that drain a pull endpoint's backlog.
 
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use futures::future::try_join_all;
 use harness::text;
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::{
     run::{Payloads, fill},
@@ -64,20 +64,8 @@ async fn fill_backlog(tenant: &Tenant<'_>, events: usize) -> Result<(Client, Str
     let created = admin.json("POST", &format!("{}/endpoints", tenant.path), json!({"kind": "pull"})).await?;
     let path = format!("{}/endpoints/{}", tenant.path, text(&created["id"]));
     fill(tenant, 0..events, &Payloads::new(KILOBYTE)).await?;
-
-    // A large backlog's size is an estimate, so it is taken to be full once it has stopped growing.
-    let mut size = Value::Null;
-    loop {
-        tokio::time::sleep(Duration::from_secs(5)).await;
-        let earlier = std::mem::replace(
-            &mut size,
-            admin.json("GET", &format!("{path}/backlog"), Value::Null).await?["size"].take(),
-        );
-        if size == earlier {
-            ensure!(size != 0, "nothing reached the backlog");
-            return Ok((Client::new(&admin.base, &text(&created["key"])), path));
-        }
-    }
+    tenant.wait_for_full_backlog(&path).await?;
+    Ok((Client::new(&admin.base, &text(&created["key"])), path))
 }
 
 /// Receives and acknowledges until nothing comes, and returns the events that came.

@@ -41,14 +41,22 @@ impl Table {
     }
 
     pub(crate) async fn time_command(&mut self, tenant: &Tenant<'_>, arguments: &[&str]) -> Result<()> {
-        let time = median(async || tenant.command(arguments).await).await?;
-        self.add(&format!("`outhook {}`", arguments.join(" ")), time);
+        self.time_named_command(&format!("`outhook {}`", arguments.join(" ")), tenant, arguments).await
+    }
+
+    pub(crate) async fn time_named_command(
+        &mut self,
+        name: &str,
+        tenant: &Tenant<'_>,
+        arguments: &[&str],
+    ) -> Result<()> {
+        self.add(name, median(async || tenant.command(arguments).await).await?);
         Ok(())
     }
 
-    pub(crate) fn print(&self, title: &str, sizes: [usize; 3]) {
-        let [small, medium, large] = sizes.map(|size| size.to_string());
-        heading(title, &["", &small, &medium, &large]);
+    pub(crate) fn print<const N: usize>(&self, title: &str, sizes: [usize; N]) {
+        let sizes = sizes.map(|size| size.to_string());
+        heading(title, &[&[""], &sizes.each_ref().map(String::as_str)[..]].concat());
         for (name, figures) in &self.0 {
             let figures: Vec<_> = figures.iter().map(|figure| format!("{figure:.1}")).collect();
             println!("| {name} | {} |", figures.join(" | "));

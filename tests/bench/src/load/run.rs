@@ -9,7 +9,7 @@ use anyhow::Result;
 use futures::{StreamExt, TryStreamExt, future::try_join_all, stream};
 
 use super::{
-    sink::Sink,
+    sink::{Receiving, Sink},
     target::{Target, Tenant},
 };
 use crate::{
@@ -40,7 +40,7 @@ pub(crate) struct Work {
     pub(crate) events: usize,
     pub(crate) endpoints: usize,
     pub(crate) kind: Kind,
-    pub(crate) https: bool,
+    pub(crate) receiver: Receiving,
 }
 
 pub(crate) struct Outcome {
@@ -64,7 +64,7 @@ impl<'a> Stopwatch<'a> {
         Self { target, started: Instant::now(), cpu: target.cpu() }
     }
 
-    pub(crate) async fn stop(self, sink: &Sink, deliveries: usize) -> Outcome {
+    pub(crate) async fn stop(&self, sink: &Sink, deliveries: usize) -> Outcome {
         sink.wait_for(deliveries, PATIENCE).await;
         // The last records are written after their deliveries arrive.
         tokio::time::sleep(Duration::from_millis(500)).await;
@@ -82,7 +82,8 @@ impl<'a> Stopwatch<'a> {
 
 /// A new tenant's events, from 64 publishers at once.
 pub(crate) async fn flood(target: &Target, work: Work) -> Result<Outcome> {
-    let (sink, tenant, payloads) = (Sink::start(work.https).await?, target.tenant().await?, Payloads::new(work.kind));
+    let (sink, tenant, payloads) =
+        (Sink::start(work.receiver).await?, target.tenant().await?, Payloads::new(work.kind));
     for endpoint in 0..work.endpoints {
         tenant.endpoint(&sink.url(endpoint)).await?;
     }

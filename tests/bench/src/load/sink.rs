@@ -3,6 +3,7 @@
 use std::{
     collections::HashMap,
     convert::Infallible,
+    ops::RangeInclusive,
     sync::{Arc, Mutex, MutexGuard, PoisonError},
     time::{Duration, Instant},
 };
@@ -10,7 +11,7 @@ use std::{
 use anyhow::Result;
 use bytes::Bytes;
 use harness::{Authority, Dns};
-use http::{Request, Response, StatusCode};
+use http::{Request, Response, StatusCode, request::Parts};
 use http_body_util::{BodyExt, Full};
 use hyper::{body::Incoming, server::conn::http1, service::service_fn};
 use hyper_util::rt::TokioIo;
@@ -25,6 +26,17 @@ use crate::payloads::SEQUENCE;
 
 pub(crate) const SECRET: &str = "whsec_YmVuY2htYXJrcy1zaWduLXdpdGgtdGhpcy1rZXk=";
 const SLOW: Duration = Duration::from_secs(10);
+
+const REALISTIC_MILLIS: RangeInclusive<u64> = 50..=200;
+
+/// How a receiver is reached, and when it answers.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Receiving {
+    AtOnce,
+    OverHttps,
+    /// It answers after 50 to 200 ms, so the requests of one batch end at different times.
+    Realistically,
+}
 
 #[derive(Default)]
 pub(crate) struct Tally {
@@ -44,17 +56,19 @@ pub(crate) struct Sink {
 
 struct State {
     webhook: Webhook,
+    receiving: Receiving,
     tally: Mutex<Tally>,
 }
 
 impl Sink {
-    pub(crate) async fn start(https: bool) -> Result<Self> {
+    pub(crate) async fn start(receiving: Receiving) -> Result<Self> {
         let listener = TcpListener::bind("127.0.0.1:0").await?;
-        let name = https.then(|| Dns::shared().name_for(&[std::net::Ipv4Addr::LOCALHOST]));
+        let name =
+            (receiving == Receiving::OverHttps).then(|| Dns::shared().name_for(&[std::net::Ipv4Addr::LOCALHOST]));
         let acceptor = name.as_ref().map(|name| Authority::trusted().acceptor(name));
         let origin = name.map_or("http://127.0.0.1".into(), |name| format!("https://{name}"));
         let base = format!("{origin}:{}", listener.local_addr()?.port());
-        let state = Arc::new(State { webhook: Webhook::new(SECRET)?, tally: Mutex::default() });
+        let state = Arc::new(State { webhook: Webhook::new(SECRET)?, receiving, tally: Mutex::default() });
         let (mut server, shared) = (JoinSet::new(), state.clone());
         server.spawn(async move {
             let mut connections = JoinSet::new();
@@ -119,7 +133,15 @@ impl State {
             }
             return Ok(response);
         };
-        let event = sequence(&body).filter(|_| self.webhook.verify(&body, &head.headers).is_ok());
+        self.count(endpoint, &head, &body);
+        if self.receiving == Receiving::Realistically {
+            tokio::time::sleep(Duration::from_millis(fastrand::u64(REALISTIC_MILLIS))).await;
+        }
+        Ok(Response::new("ok".into()))
+    }
+
+    fn count(&self, endpoint: usize, head: &Parts, body: &[u8]) {
+        let event = sequence(body).filter(|_| self.webhook.verify(body, &head.headers).is_ok());
         let head_bytes: usize = head.headers.iter().map(|(name, value)| name.as_str().len() + value.len() + 4).sum();
         let mut tally = self.tally();
         tally.bytes += "POST / HTTP/1.1\r\n\r\n".len() + head_bytes + body.len();
@@ -128,7 +150,6 @@ impl State {
             Some(event) if tally.arrivals.contains_key(&(event, endpoint)) => tally.duplicates += 1,
             Some(event) => drop(tally.arrivals.insert((event, endpoint), Instant::now())),
         }
-        Ok(Response::new("ok".into()))
     }
 
     fn tally(&self) -> MutexGuard<'_, Tally> {

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::{
     run::{self, Outcome, Payloads, Stopwatch, Work},
-    sink::Sink,
+    sink::{Receiving, Sink},
     target::{EVENT_TYPE, Target},
 };
 use crate::{
@@ -18,9 +18,9 @@ pub async fn sizes(shrink: usize) -> Result<()> {
         "Other work",
         &["Work", "Deliveries", "Deliveries/s", "CPU ms for each", "Peak MiB", "Lost / duplicated / unverified"],
     );
-    let usual = Work { events: 20_000 / shrink, endpoints: 1, kind: KILOBYTE, https: false };
+    let usual = Work { events: 20_000 / shrink, endpoints: 1, kind: KILOBYTE, receiver: Receiving::AtOnce };
     for (name, work) in [
-        ("HTTPS", Work { https: true, ..usual }),
+        ("HTTPS", Work { receiver: Receiving::OverHttps, ..usual }),
         ("100 KB payloads", Work { events: 2000 / shrink, kind: Kind::Order(100_000), ..usual }),
         ("1 MB payloads", Work { events: 200 / shrink, kind: Kind::Order(1_000_000), ..usual }),
         ("1,000 endpoints an event", Work { events: 30, endpoints: 1000 / shrink, ..usual }),
@@ -42,7 +42,8 @@ pub async fn sizes(shrink: usize) -> Result<()> {
 
 /// The command publishes in batches.
 async fn send(target: &Target, events: usize) -> Result<Outcome> {
-    let (sink, tenant, payloads) = (Sink::start(false).await?, target.tenant().await?, Payloads::new(KILOBYTE));
+    let (sink, tenant, payloads) =
+        (Sink::start(Receiving::AtOnce).await?, target.tenant().await?, Payloads::new(KILOBYTE));
     tenant.endpoint(&sink.url(0)).await?;
     let file = tempfile::NamedTempFile::new()?;
     std::fs::write(&file, (0..events).map(|number| payloads.get(number) + "\n").collect::<String>())?;
@@ -52,7 +53,7 @@ async fn send(target: &Target, events: usize) -> Result<Outcome> {
 }
 
 async fn recover(target: &Target, events: usize) -> Result<Outcome> {
-    let (sink, tenant) = (Sink::start(false).await?, target.tenant().await?);
+    let (sink, tenant) = (Sink::start(Receiving::AtOnce).await?, target.tenant().await?);
     let endpoint = tenant.endpoint(&sink.url(0)).await?;
     target.client.json("DELETE", &format!("{endpoint}/activation"), Value::Null).await?;
     run::fill(&tenant, 0..events, &Payloads::new(KILOBYTE)).await?;

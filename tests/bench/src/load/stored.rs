@@ -7,14 +7,14 @@ use serde_json::Value;
 use super::{
     reads::{self, Table},
     run::{self, PATIENCE, Payloads, Work},
-    sink::Sink,
+    sink::{Receiving, Sink},
     target::{Target, Tenant},
 };
 use crate::payloads::KILOBYTE;
 
 pub async fn stored(shrink: usize) -> Result<()> {
     let (target, payloads) = (Target::outhook(&[]), Payloads::new(KILOBYTE));
-    let (sink, tenant) = (Sink::start(false).await?, target.tenant().await?);
+    let (sink, tenant) = (Sink::start(Receiving::AtOnce).await?, target.tenant().await?);
     let endpoint = tenant.endpoint(&sink.url(0)).await?;
     let (mut table, mut stored) = (Table::default(), 0);
     let sizes = [10_000, 100_000, 500_000].map(|events| events / shrink);
@@ -28,7 +28,7 @@ pub async fn stored(shrink: usize) -> Result<()> {
         }
         time_reads(&mut table, &tenant, &endpoint).await?;
         for (name, events, endpoints) in [("one endpoint", 30_000, 1), ("ten endpoints", 6_000, 10)] {
-            let work = Work { events: events / shrink, endpoints, kind: KILOBYTE, https: false };
+            let work = Work { events: events / shrink, endpoints, kind: KILOBYTE, receiver: Receiving::AtOnce };
             // A machine's speed drifts in the minutes that filling takes, so each figure has its own control.
             let (full, empty) = (run::flood(&target, work).await?, run::flood(&Target::outhook(&[]), work).await?);
             table.add(&format!("Deliveries/s, {name}"), full.per_second);

@@ -3,8 +3,8 @@
 use std::{net::SocketAddr, process::Command, time::Duration};
 
 use anyhow::{Result, ensure};
-use harness::{Embedded, Launch, Settings, unique};
-use serde_json::json;
+use harness::{Embedded, Launch, unique};
+use serde_json::{Value, json};
 
 use super::sink::SECRET;
 use crate::{client::Client, process};
@@ -42,7 +42,10 @@ pub(crate) struct Tenant<'a> {
 
 impl Target {
     pub(crate) fn outhook(arguments: &[&'static str]) -> Self {
-        let launch = Launch { settings: Settings::default(), arguments: arguments.to_vec(), ..Launch::default() };
+        Self::launched(Launch { arguments: arguments.to_vec(), ..Launch::default() })
+    }
+
+    pub(crate) fn launched(launch: Launch) -> Self {
         let embedded = launch.start();
         Self {
             client: Client::new(&embedded.admin_url, &embedded.admin_key),
@@ -76,6 +79,17 @@ impl Target {
         process::peak_mebibytes(self.pids[0])
     }
 
+    /// Runs `outhook` against this server.
+    pub(crate) async fn command(&self, tenant: Option<&str>, arguments: &[&str]) -> Result<()> {
+        let mut command = Command::new(harness::binary());
+        command.args(arguments).env_clear().env("AWS_EC2_METADATA_DISABLED", "true");
+        command.env("OUTHOOK_URL", &self.client.base).env("OUTHOOK_KEY", &self.key);
+        command.envs(tenant.map(|tenant| ("OUTHOOK_TENANT", tenant)));
+        let output = tokio::task::spawn_blocking(move || command.output()).await??;
+        ensure!(output.status.success(), "outhook {arguments:?}: {}", String::from_utf8_lossy(&output.stderr));
+        Ok(())
+    }
+
     pub(crate) async fn tenant(&self) -> Result<Tenant<'_>> {
         let (id, path) = match self.embedded {
             Some(_) => (unique("bench"), "/v1/tenants"),
@@ -106,13 +120,22 @@ impl Tenant<'_> {
 
     /// Runs `outhook` for this tenant.
     pub(crate) async fn command(&self, arguments: &[&str]) -> Result<()> {
-        let mut command = Command::new(harness::binary());
-        command.args(arguments).env_clear().env("AWS_EC2_METADATA_DISABLED", "true");
-        command.env("OUTHOOK_URL", &self.target.client.base).env("OUTHOOK_KEY", &self.target.key);
-        command.env("OUTHOOK_TENANT", &self.id);
-        let output = tokio::task::spawn_blocking(move || command.output()).await??;
-        ensure!(output.status.success(), "outhook {arguments:?}: {}", String::from_utf8_lossy(&output.stderr));
-        Ok(())
+        self.target.command(Some(&self.id), arguments).await
+    }
+
+    /// A large backlog's size is an estimate, so it is taken to be full once it has stopped growing.
+    pub(crate) async fn wait_for_full_backlog(&self, endpoint: &str) -> Result<()> {
+        let mut earlier = 0;
+        loop {
+            tokio::time::sleep(Duration::from_secs(3)).await;
+            let backlog = self.target.client.json("GET", &format!("{endpoint}/backlog"), Value::Null).await?;
+            let size = backlog["size"].as_u64().unwrap_or_default();
+            ensure!(size > 0, "nothing reached the backlog");
+            if size <= earlier {
+                return Ok(());
+            }
+            earlier = size;
+        }
     }
 
     /// The portal's page for a path of the API.

@@ -85,3 +85,22 @@ fn a_silent_resolver_uses_no_attempt_and_switches_no_endpoint_off() {
         assert_eq!(journal.rows_of(target.id).filter(|row| row.has_succeeded()).count(), 12);
     });
 }
+
+#[test]
+fn large_payloads_in_a_batch_do_not_make_its_endpoints_slow() {
+    let moved_to_slow_queue = |payload_bytes: usize| {
+        simulate(&Setup::default(), async |world| {
+            // Each answers after one to two seconds, and all ten deliveries of an event are in one batch.
+            for _ in 0..10 {
+                world.add_endpoint("acme", Script { millis: 2000, ..Script::HEALTHY }, json!({})).await;
+            }
+            for key in ["first", "second"] {
+                world.publish("acme", "order.paid", key, &json!({"text": "x".repeat(payload_bytes)})).await;
+                sleep(5 * SECOND).await;
+            }
+            settle_and_check(world, HOUR).await;
+            world.cloud.usage().messages_sent(queue::Lane::Slow)
+        })
+    };
+    assert_eq!([100, 1_020_000].map(moved_to_slow_queue), [10, 0]);
+}

@@ -38,7 +38,7 @@ fn a_key_past_its_limit_is_throttled_in_an_index_too() {
 #[test]
 fn a_function_with_less_memory_works_more_slowly() {
     let time_to_last_request = |memory_megabytes| {
-        let limits = Limits { memory_megabytes, ..Limits::AWS };
+        let limits = Limits { memory_megabytes, sender_memory_megabytes: memory_megabytes, ..Limits::AWS };
         simulate(&Setup { limits: Some(limits), ..Setup::default() }, async |world| {
             for _ in 0..30 {
                 world.add_endpoint("acme", Script::HEALTHY, json!({})).await;
@@ -67,4 +67,5 @@ fn the_limits_are_the_defaults_of_the_template() {
             .map(default),
         [readers_per_shard, senders, slow_senders, janitors, memory_megabytes as usize]
     );
+    assert!(template.contains(&format!("[HasDefaultMemory, {}, ", Limits::AWS.sender_memory_megabytes)));
 }

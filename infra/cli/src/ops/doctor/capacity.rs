@@ -1,8 +1,7 @@
 //! Checks of what moves the work: Lambda's quota, the functions, their mappings and the queues.
 
 use anyhow::Context;
-use aws::lambda;
-use aws_sdk_sqs::types::QueueAttributeName;
+use aws::{lambda, sqs};
 
 use super::{CheckedStack, Finding};
 use crate::output::counted;
@@ -87,12 +86,10 @@ impl CheckedStack {
 
     /// Counts the messages that are waiting, and those that are in flight.
     async fn depth(&self, name: &str) -> anyhow::Result<(u64, u64)> {
-        let request = aws_sdk_sqs::Client::new(&self.stack.config).get_queue_attributes();
-        let answer = request.queue_url(self.resource(name)?).attribute_names(QueueAttributeName::All).send().await;
-        let attributes = answer.map_err(|error| aws::Error::of("GetQueueAttributes", &error))?.attributes;
-        let count = |name| attributes.as_ref()?.get(&name)?.parse().ok();
-        count(QueueAttributeName::ApproximateNumberOfMessages)
-            .zip(count(QueueAttributeName::ApproximateNumberOfMessagesNotVisible))
+        let attributes = sqs::attributes(&self.stack.client, self.resource(name)?).await?;
+        let count = |name| attributes.get(name)?.parse().ok();
+        count("ApproximateNumberOfMessages")
+            .zip(count("ApproximateNumberOfMessagesNotVisible"))
             .context("SQS gives no counts")
     }
 }

@@ -34,7 +34,7 @@ impl CheckedStack {
             deliveries: table("DeliveriesTable")?,
             config: table("ConfigTable")?,
         };
-        let client = aws_sdk_dynamodb::Client::new(&self.stack.config);
+        let client = aws::dynamodb::Client::new(&self.stack.config, None);
         let bucket = self.bucket("PayloadBucket")?;
         Ok(Store::new(client, tables, Arc::new(bucket), &Ambient::system()))
     }

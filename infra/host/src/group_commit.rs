@@ -1,0 +1,88 @@
+//! Gathers the row writes that are waiting for the database's thread, so that they share one commit.
+
+use std::sync::{Arc, Mutex};
+
+use data_encoding::BASE64;
+use store::{
+    EventImage,
+    schema::{self, DOCUMENT},
+};
+use tokio::sync::oneshot;
+
+use crate::{
+    database::{EVENTS, Reply, Writing},
+    ledger::{Hold, Ledger, Location},
+    locked,
+    row_writes::{Attribute, RowCall, RowWriter},
+    shared_stream::SharedStream,
+    worker::Worker,
+};
+
+pub(crate) struct GroupCommit {
+    writer: Mutex<RowWriter>,
+    waiting: Mutex<Vec<Waiting>>,
+    stream: Arc<SharedStream>,
+    ledger: Arc<Ledger>,
+}
+
+struct Waiting {
+    call: RowCall,
+    event: Option<(EventImage, Hold)>,
+    reply: oneshot::Sender<Option<Reply>>,
+}
+
+impl GroupCommit {
+    pub(crate) fn new(writer: RowWriter, stream: &Arc<SharedStream>, ledger: &Arc<Ledger>) -> Self {
+        Self { writer: Mutex::new(writer), waiting: Mutex::default(), stream: stream.clone(), ledger: ledger.clone() }
+    }
+
+    /// Returns once the call's writes are committed. With `None` nothing was written, and dynoxide must make the call.
+    /// No call waits for a group to fill.
+    pub(crate) async fn write(self: &Arc<Self>, worker: &Worker, call: RowCall) -> Option<Reply> {
+        let (reply, replied) = oneshot::channel();
+        let is_first = {
+            let mut waiting = locked(&self.waiting);
+            waiting.push(Waiting { call, event: None, reply });
+            waiting.len() == 1
+        };
+        if is_first {
+            let this = self.clone();
+            worker.spawn(move || this.commit_waiting());
+        }
+        replied.await.ok()?
+    }
+
+    /// Storing and streaming are one task, so that a stored event is streamed even if its publisher has gone. A call that
+    /// is dropped here goes to dynoxide, which reports the error if it lasts.
+    fn commit_waiting(&self) {
+        let mut group = std::mem::take(&mut *locked(&self.waiting));
+        group.retain_mut(|waiting| {
+            let Some(Writing { id, image }) = event_in(&waiting.call) else { return true };
+            waiting.event = self.ledger.hold(Location::Stream, id.created_at()).ok().map(|hold| (image, hold));
+            waiting.event.is_some()
+        });
+        let Ok(landed) = locked(&self.writer).commit(group.iter().map(|waiting| &waiting.call)) else { return };
+        for (waiting, landed) in group.into_iter().zip(landed) {
+            let reply = waiting.call.reply(&landed);
+            if let Some((image, hold)) = waiting.event.filter(|_| reply.is_some()) {
+                self.stream.push(image, hold);
+            }
+            let _ = waiting.reply.send(reply);
+        }
+    }
+}
+
+fn event_in(call: &RowCall) -> Option<Writing> {
+    let item = call.item_put_in(EVENTS)?;
+    let text = |name: &str| match item.get(name) {
+        Some(Attribute::S(text)) => Some(text.as_str()),
+        _ => None,
+    };
+    let number = |name: &str| match item.get(name) {
+        Some(Attribute::N(digits)) => digits.parse().ok(),
+        _ => None,
+    };
+    let (_, id) = schema::event_in(text)?;
+    let Attribute::B(document) = item.get(DOCUMENT)? else { return None };
+    Some(Writing { id, image: EventImage::new(BASE64.decode(document.as_bytes()).ok()?.into(), number) })
+}

@@ -8,8 +8,9 @@ use std::{
 use model::Time;
 use telemetry::Report;
 
-/// With 128 MB of memory, reading, signing and sending a megabyte of body keeps the sender's CPU busy for about this long.
-const TIME_FOR_A_MEGABYTE: Duration = Duration::from_millis(100);
+/// With 128 MB of memory, reading, signing and sending a megabyte of body keeps the sender's CPU busy for about this long,
+/// by the benchmark's model.
+const TIME_FOR_A_MEGABYTE: Duration = Duration::from_millis(200);
 
 pub(crate) struct Invocation {
     /// When the invocation ends.

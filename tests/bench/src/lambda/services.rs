@@ -116,6 +116,8 @@ impl Services {
                     json!({"SecretString": if is_admin_key { ADMIN_KEY } else { &ring }}).to_string().into(),
                 )
             }
+            // The janitor looks after the bucket's rules when it starts.
+            None if uri.query() == Some("lifecycle") => (OTHER_LATENCY, "<LifecycleConfiguration/>".into()),
             None if method == Method::PUT => {
                 usage.object_writes += 1;
                 usage.object_bytes += body.len();

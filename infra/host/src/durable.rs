@@ -31,7 +31,7 @@ use crate::{
 /// Each commit reaches the operating system at once, which is enough for `kill -9`. Against a power cut, the log is
 /// synced before a publisher is answered: once for all the events that are waiting, not once for every write.
 pub(crate) struct DiskDatabase {
-    pub(crate) database: Database,
+    database: Database,
     /// SQLite takes one call at a time. On a thread of its own it never waits for other work, nor holds any up.
     worker: Worker,
     group_commit: Arc<GroupCommit>,
@@ -67,6 +67,10 @@ impl DiskDatabase {
             sync_requests: AtomicU64::new(0),
             synced_through: tokio::sync::Mutex::new(0),
         })
+    }
+
+    pub(crate) fn delete_expired_items(&self) -> io::Result<()> {
+        self.group_commit.while_paused(|| self.database.sweep_ttl()).map(drop).map_err(io::Error::other)
     }
 
     pub(crate) fn sync_now(&self) -> io::Result<()> {

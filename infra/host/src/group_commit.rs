@@ -52,16 +52,24 @@ impl GroupCommit {
         replied.await.ok()?
     }
 
+    /// Leaves all calls to dynoxide while `work` runs. Its sweep of expired items needs that, because it reads an item and
+    /// later deletes it, and counts on no write coming between.
+    pub(crate) fn while_paused<T>(&self, work: impl FnOnce() -> T) -> T {
+        let _writer = locked(&self.writer);
+        work()
+    }
+
     /// Storing and streaming are one task, so that a stored event is streamed even if its publisher has gone. A call that
     /// is dropped here goes to dynoxide, which reports the error if it lasts.
     fn commit_waiting(&self) {
         let mut group = std::mem::take(&mut *locked(&self.waiting));
+        let Ok(mut writer) = self.writer.try_lock() else { return };
         group.retain_mut(|waiting| {
             let Some(Writing { id, image }) = event_in(&waiting.call) else { return true };
             waiting.event = self.ledger.hold(Location::Stream, id.created_at()).ok().map(|hold| (image, hold));
             waiting.event.is_some()
         });
-        let Ok(landed) = locked(&self.writer).commit(group.iter().map(|waiting| &waiting.call)) else { return };
+        let Ok(landed) = writer.commit(group.iter().map(|waiting| &waiting.call)) else { return };
         for (waiting, landed) in group.into_iter().zip(landed) {
             let reply = waiting.call.reply(&landed);
             if let Some((image, hold)) = waiting.event.filter(|_| reply.is_some()) {
@@ -85,4 +93,34 @@ fn event_in(call: &RowCall) -> Option<Writing> {
     let (_, id) = schema::event_in(text)?;
     let Attribute::B(document) = item.get(DOCUMENT)? else { return None };
     Some(Writing { id, image: EventImage::new(BASE64.decode(document.as_bytes()).ok()?.into(), number) })
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_write_is_left_to_dynoxide_only_during_a_pause() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("database").display().to_string();
+        let table = json!({
+            "TableName": "rows", "BillingMode": "PAY_PER_REQUEST",
+            "KeySchema": [{"AttributeName": "pk", "KeyType": "HASH"}],
+            "AttributeDefinitions": [{"AttributeName": "pk", "AttributeType": "S"}],
+        });
+        dynoxide::Database::new(&path).unwrap().create_table(serde_json::from_value(table).unwrap()).unwrap();
+        let (ledger, _) = Ledger::open(folder.path().join("ledger")).unwrap();
+        let group = Arc::new(GroupCommit::new(RowWriter::open(&path).unwrap(), &Arc::default(), &ledger));
+        let worker = Worker::start("database").unwrap();
+        let insert = || {
+            let statement = json!({"Statement": r#"INSERT INTO "rows" VALUE {'pk':?}"#, "Parameters": [{"S": "a"}]});
+            let request = json!({"Statements": [statement]}).to_string();
+            let call = RowCall::read("BatchExecuteStatement", request.as_bytes()).unwrap();
+            futures::executor::block_on(group.write(&worker, call)).map(|reply| reply.body)
+        };
+        assert_eq!(group.while_paused(insert), None);
+        assert_eq!(insert().unwrap(), r#"{"Responses":[{}]}"#);
+    }
 }

@@ -166,7 +166,7 @@ fn start_upkeep(loops: &mut JoinSet<()>, pollers: &Pollers, ledger: &Arc<Ledger>
 
     let disk = pollers.disk.clone();
     loops.spawn(every(EXPIRY_INTERVAL, move || {
-        disk.database.sweep_ttl().map_err(std::io::Error::other)?;
+        disk.delete_expired_items()?;
         payloads.expire()
     }));
 }

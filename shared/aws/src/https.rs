@@ -26,7 +26,7 @@ use crate::Error;
 /// AWS's load balancers close a connection that has been idle for a minute, so this stays below that.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(50);
 /// This limits the calls that the process makes at once, since each may need a connection of its own. A function has only
-/// 1,024 file descriptors, and may have to finish all those TLS handshakes within one attempt's timeout on a seventh of a CPU.
+/// 1,024 file descriptors, and may have to finish all those TLS handshakes within one attempt's timeout on a small share of a CPU.
 static CALLS: Semaphore = Semaphore::const_new(64);
 
 /// TLS with the bundled roots, and any in `extra_pem`.

@@ -18,7 +18,7 @@ use crate::{
 /// An event with more recipients than this is fanned out by a job.
 pub(crate) const MAX_INLINE_DELIVERIES: usize = 32;
 /// Jobs take over a tenant's events if creating their deliveries takes longer than this.
-const INLINE_TIMEOUT: Duration = Duration::from_secs(5);
+pub(crate) const INLINE_TIMEOUT: Duration = Duration::from_secs(5);
 const CONCURRENT_TENANTS: usize = 16;
 /// This limit is for each tenant. The store writes 25 rows in a call, so it fills four calls.
 const CONCURRENT_CREATES: usize = 100;

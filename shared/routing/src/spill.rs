@@ -12,7 +12,7 @@ use tokio::time::Instant;
 
 use crate::{Error, Router, fan_out::MAX_INLINE_DELIVERIES};
 
-/// This many deliveries take about 60 ms at a seventh of a core. A stream batch has as many events, so a tenant whose
+/// This many deliveries take about 30 ms at a seventh of a core. A stream batch has as many events, so a tenant whose
 /// events each go to one endpoint never spills.
 pub const STREAM_BUDGET: usize = 100;
 /// Matching is slow where filters must read large payloads, however few deliveries come of it.

@@ -14,11 +14,11 @@ use crate::{
 };
 
 /// The CPU time of one call to AWS or to an endpoint, of each row or message in it, and of each stream record. They are
-/// fitted to the functions' figures in `docs/performance.md`. For each delivery they give fan-out 0.07 ms at one
-/// endpoint and 0.04 ms at ten, and the sender 0.21 ms.
-pub(crate) const CALL_CPU: Duration = Duration::from_micros(150);
-pub(crate) const ROW_CPU: Duration = Duration::from_micros(10);
-pub(crate) const STREAM_RECORD_CPU: Duration = Duration::from_micros(30);
+/// fitted to the functions' figures in `docs/performance.md`. For each delivery they give fan-out 0.03 ms at one
+/// endpoint and 0.02 ms at ten, and the sender 0.12 ms.
+pub(crate) const CALL_CPU: Duration = Duration::from_micros(85);
+pub(crate) const ROW_CPU: Duration = Duration::from_micros(5);
+pub(crate) const STREAM_RECORD_CPU: Duration = Duration::from_micros(10);
 /// The cost model takes a core of Lambda's to be half as fast as the one that was measured.
 const LAMBDA_SLOWDOWN: f64 = 2.0;
 /// Lambda gives a function a whole core at this much memory, and a share of one below it.

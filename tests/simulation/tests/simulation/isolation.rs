@@ -36,7 +36,11 @@ fn backlog_on_a_dead_endpoint(script: Script) {
             journal.most_in_flight
         );
         assert!(journal.most_in_flight <= most_in_flight * 2 / 3 && waited < SECOND);
-        assert!(probed_at.windows(2).all(|pair| pair[1].since(pair[0]) > 4 * SECOND), "one probe in five seconds");
+        // After 50 s without a failure the endpoint no longer counts as down, so the last few retries are not probes.
+        let gaps = probed_at.windows(2).map(|pair| pair[1].since(pair[0]));
+        let gaps: Vec<_> = gaps.take_while(|gap| *gap < 50 * SECOND).collect();
+        assert!(gaps.len() > 10);
+        assert!(gaps.iter().all(|gap| *gap > 4 * SECOND), "more than one probe in five seconds: {gaps:?}");
         // A delivery that was a probe goes on with its own retries, so probes last for about two retry schedules.
         assert!(probes < 2 * (5 + 60 + 300) / 5);
         assert!(journal.rows_of(dead.id).all(|row| row.outcome() == Some(Outcome::Failed)));

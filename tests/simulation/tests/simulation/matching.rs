@@ -3,7 +3,7 @@
 use outhook_simulation::{Lateness, Script, Setup, Target, World, simulate};
 use serde_json::{Value, json};
 
-use crate::{HOUR, SECOND, publish, sent_to};
+use crate::{HOUR, SECOND, publish, sent_to, settle_and_check, until};
 
 async fn change(world: &World, target: &Target, fields: Value) {
     let response = world.ask(target, "PATCH", "", fields).await;
@@ -92,5 +92,18 @@ fn an_endpoint_with_the_largest_stored_filter_can_be_edited_again_and_again() {
             let filter = json!({format!("/{}", "\u{1}".repeat(8000)): [edit]});
             change(world, &target, json!({"event_types": types, "filter": filter})).await;
         }
+    });
+}
+
+#[test]
+fn a_change_applies_to_the_next_event_although_fan_out_has_just_read_the_tenant() {
+    simulate(&Setup::default(), async |world| {
+        world.add_endpoint("acme", Script::HEALTHY, json!({})).await;
+        publish(world, "acme", 0).await;
+        until(world, || !world.cloud.journal.lock().deliveries.is_empty()).await;
+        let added = world.add_endpoint("acme", Script::HEALTHY, json!({})).await;
+        let event = publish(world, "acme", 1).await;
+        settle_and_check(world, HOUR).await;
+        assert_eq!(sent_to(world, &added), [event]);
     });
 }

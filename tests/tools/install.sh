@@ -26,6 +26,10 @@ localstack() {
     dynoxide
 }
 
+ministack() {
+    python_tools ministack tests/tools/ministack.txt
+}
+
 # LocalStack's DynamoDB engine. Unoptimised, it builds in a minute and is still far faster than LocalStack.
 dynoxide() {
     CARGO_TARGET_DIR=$run/dynoxide CARGO_PROFILE_DEV_DEBUG=false CARGO_PROFILE_DEV_DEBUG_ASSERTIONS=false \

@@ -109,4 +109,5 @@ def test_the_sender_has_less_memory_unless_either_parameter_raises_it(parameters
 
 def test_a_filter_makes_the_metric_that_ingest_does_not_declare(default):
     [made] = default["AcceptedFilter"]["MetricTransformations"]
-    assert (made["MetricNamespace"], made["MetricName"], made["Dimensions"]) == ("Outhook", "Accepted", [{"Key": "Stack", "Value": "$.Stack"}])
+    assert (made["MetricNamespace"], made["MetricName"]) == ("Outhook", "Accepted")
+    assert made["Dimensions"] == [{"Key": "Stack", "Value": "$.Stack"}]

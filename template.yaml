@@ -979,7 +979,8 @@ Resources:
       CodeUri: .
       Description: Signs and posts deliveries
       Role: !GetAtt SenderRole.Arn
-      MemorySize: !If [HasSenderMemory, !Ref SenderMemoryMegabytes, !If [HasDefaultMemory, 128, !Ref MemoryMegabytes]]
+      # A Ref here would crash checkov, which merges this value with that of Globals.
+      MemorySize: !If [HasSenderMemory, !Sub "${SenderMemoryMegabytes}", !If [HasDefaultMemory, 128, !Sub "${MemoryMegabytes}"]]
       # Each delivery of an ordering key wakes the next. Lambda would take that for a loop, and stop it at the 16th.
       RecursiveLoop: Allow
       VpcConfig: !If

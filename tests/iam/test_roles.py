@@ -72,7 +72,9 @@ def test_the_table_actions_granted_are_those_in_the_binary(function):
     """The linker drops the calls that a function cannot reach, so this covers paths that no test takes."""
     binary = (stack.ROOT / ".aws-sam/build" / function / "bootstrap").read_bytes()
     operations = stack.client("dynamodb").meta.service_model.operation_names
-    linked = {name for name in operations if f"DynamoDB.{name}".encode() in binary}
+    # A name counts unless it is only part of a longer one. "Query" is in every binary, so one without the protocol has none.
+    text = binary.replace(b"ScanIndexForward", b"") if b"DynamoDB_20120810" in binary else b""
+    linked = {name for name in operations if text.count(name.encode()) > text.count(f"Batch{name}".encode())}
     granted = {grant.action.split(":")[1] for grant in TEMPLATE.grants(function) if re.match(r"\w+Table\.Arn", grant.resource)}
     # A transaction is authorised as its single writes.
     within_transactions = {"PutItem", "DeleteItem"} if "TransactWriteItems" in linked else set()

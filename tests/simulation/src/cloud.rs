@@ -81,10 +81,6 @@ impl Cloud {
         self.lanes.iter().map(|lane| lane.depth().dead_letters).sum()
     }
 
-    pub(crate) fn dead_letters_of_jobs(&self) -> usize {
-        self.lanes[Lane::Jobs as usize].depth().dead_letters
-    }
-
     /// Counts the messages in the main and the slow queue.
     pub fn deliveries_in_queues(&self) -> usize {
         [Lane::Main, Lane::Slow].map(|lane| self.lanes[lane as usize].depth().messages).iter().sum()
@@ -99,6 +95,7 @@ impl Cloud {
         let strikes = self.rng.lock().f64() < chance(&self.faults.lock());
         if strikes {
             self.note(name);
+            self.journal.lock().struck.insert(crate::lambda::invocation().id);
         }
         strikes
     }

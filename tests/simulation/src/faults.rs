@@ -55,11 +55,6 @@ impl Faults {
     };
     pub const OUTAGE: Self = Self { refusal: 1.0, missed_tick: 1.0, ..Self::NONE };
 
-    /// When two calls in five fail, a job's step that needs dozens can fail at each of its message's receives.
-    pub(crate) fn can_stall_a_job(&self) -> bool {
-        (1.0 - self.refusal) * (1.0 - self.lost_answer) <= 0.6
-    }
-
     /// Each kind is off, mild or severe, since one kind in plenty can hide what another would show.
     pub(crate) fn random(rng: &mut Rng) -> Self {
         let (latency_ms, lag_ms) = ([2, 10, 40, 300][rng.usize(..4)], [0, 100, 900, 60_000][rng.usize(..4)]);

@@ -74,10 +74,9 @@ impl World {
         audit.found.extend(breaches.into_iter().map(|detail| Violation { rule: Rule::InOrder, detail }));
         let breaches = pull::breaches(&asked, &journal);
         audit.found.extend(breaches.into_iter().map(|detail| Violation { rule: Rule::PulledSafely, detail }));
-        let excused = if journal.seen.contains_key("many calls fail") { self.cloud.dead_letters_of_jobs() } else { 0 };
-        let dead = self.cloud.dead_letters() - excused;
-        let had_outage = journal.seen.contains_key("outage");
-        require!(audit, NoDeadLetters, dead == 0 || had_outage, "{dead} with no outage");
+        let dead = self.cloud.dead_letters();
+        let explained = journal.struck_receives.messages_struck_every_time();
+        require!(audit, NoDeadLetters, dead <= explained, "{dead}, of which faults explain {explained}");
         for tenant in &asked.erased {
             let is_theirs = |key: &str| key.split(['#', '/']).next() == Some(tenant);
             for key in self.cloud.mirror.lock().items.keys().filter(|key| is_theirs(&key.pk)) {

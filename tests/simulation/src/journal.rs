@@ -8,7 +8,10 @@ use host::database::{CONFIG, DELIVERIES, EVENTS};
 use model::{Delivery, DeliveryId, DisabledReason, Endpoint, EndpointId, Event, EventId, Job, JobId, Outcome, Time};
 use serde_json::Value;
 
-use crate::mirror::{Key, number};
+use crate::{
+    dead_letters::StruckReceives,
+    mirror::{Key, number},
+};
 
 /// The attributes that are the partition key of a table or an index.
 const PARTITION_KEYS: [&str; 5] = ["pk", "lp", "dp", "tp", "ep"];
@@ -36,6 +39,9 @@ pub struct Journal {
     pub(crate) running: usize,
     /// The invocations that crashed, or ran out of time.
     pub(crate) cut_short: BTreeSet<u64>,
+    /// The invocations in which a fault struck a call.
+    pub(crate) struck: BTreeSet<u64>,
+    pub(crate) struck_receives: StruckReceives,
 }
 
 #[derive(Debug, Clone)]

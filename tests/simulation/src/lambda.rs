@@ -89,6 +89,23 @@ impl Cloud {
         result
     }
 
+    fn next_invocation_id(&self) -> u64 {
+        self.journal.lock().invocations + 1
+    }
+
+    /// `kept` has the ids of the messages that stay in the queue. It is `None` if the invocation gave no answer.
+    fn record_receives(&self, batch: &[Received], invocation_id: u64, kept: Option<&[String]>) {
+        let mut journal = self.journal.lock();
+        let was_struck = kept.is_none() || journal.struck.contains(&invocation_id);
+        for message in batch {
+            if kept.is_some_and(|kept| !kept.contains(&message.id)) {
+                journal.struck_receives.forget(message);
+            } else if was_struck {
+                journal.struck_receives.add(message);
+            }
+        }
+    }
+
     /// When a tick will next find something to do.
     pub(crate) fn next_due(&self) -> Option<Time> {
         if self.buckets.lock().failed_batches.is_empty() { self.mirror.lock().next_due() } else { Some(self.now()) }
@@ -144,19 +161,23 @@ impl World {
             (_, clock) => Instance::Sender(Box::new(self.sender(&clock)), clock),
         });
         let decoding = ROW_CPU * batch.len() as u32;
+        let invocation_id = cloud.next_invocation_id();
         let mut kept = match &instance {
             Instance::Sender(sender, clock) => {
                 let handling = sender.handle(batch, clock.now() + FUNCTION_TIMEOUT);
-                cloud.invoke(Function::Sender, cloud.after_computing(decoding, handling)).await?
+                cloud.invoke(Function::Sender, cloud.after_computing(decoding, handling)).await
             }
             Instance::Janitor(janitor) => {
                 let handling = async { janitor.handle(&cloud.as_neighbour_reads(batch)).await };
-                cloud.invoke(Function::Jobs, cloud.after_computing(decoding, handling)).await?
+                cloud.invoke(Function::Jobs, cloud.after_computing(decoding, handling)).await
             }
         };
-        cloud.bug.inspect(|bug| bug.bend_response(cloud, batch, &mut kept));
-        cloud.lanes[lane as usize].acknowledge(batch, &kept);
-        Some(instance)
+        if let Some(kept) = &mut kept {
+            cloud.bug.inspect(|bug| bug.bend_response(cloud, batch, kept));
+            cloud.lanes[lane as usize].acknowledge(batch, kept);
+        }
+        cloud.record_receives(batch, invocation_id, kept.as_deref());
+        kept.map(|_| instance)
     }
 
     pub(crate) async fn poll_stream(self: Rc<Self>, reader: usize) {

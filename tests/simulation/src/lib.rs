@@ -7,6 +7,7 @@ mod api;
 mod buckets;
 mod capacity;
 mod cloud;
+mod dead_letters;
 mod dynamo;
 mod faults;
 mod format_1;

@@ -117,9 +117,6 @@ pub fn run_seed(seed: u64, bug: Option<Bug>, traced: bool) -> Run {
 async fn storm(world: &World, mut rng: Rng) {
     let (cloud, faults) = (&world.cloud, Faults::random(&mut rng));
     cloud.trace(format_args!("{faults:?} {:?}", world.settings()));
-    if faults.can_stall_a_job() {
-        cloud.note("many calls fail");
-    }
     // Format 1 goes by the clocks alone.
     if cloud.neighbour != Some(Neighbour::Format1) {
         world.start_api(Lateness {

@@ -20,7 +20,6 @@ fn an_erasure_goes_on_after_an_outage_that_outlasts_retention() {
         world.erase("acme").await;
         *world.cloud.faults.lock() = Faults::OUTAGE;
         sleep(25 * HOUR).await;
-        world.cloud.journal.lock().seen.insert("outage", 1);
         *world.cloud.faults.lock() = Faults::NONE;
 
         assert_erased(world).await;

@@ -103,3 +103,14 @@ fn event_in(item: &Item) -> Option<Writing> {
     let AttributeValue::B(document) = item.get(DOCUMENT)? else { return None };
     Some(Writing { id, image: EventImage::new(document.clone().into(), number) })
 }
+
+/// Creates the table `rows`, whose only key is `pk`.
+#[cfg(test)]
+pub(crate) fn create_test_table(database: &Database) {
+    let table = serde_json::json!({
+        "TableName": "rows", "BillingMode": "PAY_PER_REQUEST",
+        "KeySchema": [{"AttributeName": "pk", "KeyType": "HASH"}],
+        "AttributeDefinitions": [{"AttributeName": "pk", "AttributeType": "S"}],
+    });
+    database.create_table(serde_json::from_value(table).unwrap()).unwrap();
+}

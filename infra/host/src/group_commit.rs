@@ -11,7 +11,7 @@ use tokio::sync::oneshot;
 
 use crate::{
     database::{EVENTS, Reply, Writing},
-    ledger::{Hold, Ledger, Location},
+    ledger::{Ledger, Location},
     locked,
     row_writes::{Attribute, RowCall, RowWriter},
     shared_stream::SharedStream,
@@ -27,7 +27,6 @@ pub(crate) struct GroupCommit {
 
 struct Waiting {
     call: RowCall,
-    event: Option<(EventImage, Hold)>,
     reply: oneshot::Sender<Option<Reply>>,
 }
 
@@ -42,7 +41,7 @@ impl GroupCommit {
         let (reply, replied) = oneshot::channel();
         let is_first = {
             let mut waiting = locked(&self.waiting);
-            waiting.push(Waiting { call, event: None, reply });
+            waiting.push(Waiting { call, reply });
             waiting.len() == 1
         };
         if is_first {
@@ -62,17 +61,18 @@ impl GroupCommit {
     /// Storing and streaming are one task, so that a stored event is streamed even if its publisher has gone. A call that
     /// is dropped here goes to dynoxide, which reports the error if it lasts.
     fn commit_waiting(&self) {
-        let mut group = std::mem::take(&mut *locked(&self.waiting));
+        let group = std::mem::take(&mut *locked(&self.waiting));
         let Ok(mut writer) = self.writer.try_lock() else { return };
-        group.retain_mut(|waiting| {
-            let Some(Writing { id, image }) = event_in(&waiting.call) else { return true };
-            waiting.event = self.ledger.hold(Location::Stream, id.created_at()).ok().map(|hold| (image, hold));
-            waiting.event.is_some()
-        });
-        let Ok(landed) = writer.commit(group.iter().map(|waiting| &waiting.call)) else { return };
-        for (waiting, landed) in group.into_iter().zip(landed) {
+        let with_its_event = |waiting: Waiting| {
+            let Some(Writing { id, image }) = event_in(&waiting.call) else { return Some((waiting, None)) };
+            let hold = self.ledger.hold(Location::Stream, id.created_at()).ok()?;
+            Some((waiting, Some((image, hold))))
+        };
+        let group: Vec<_> = group.into_iter().filter_map(with_its_event).collect();
+        let Ok(landed) = writer.commit(group.iter().map(|(waiting, _)| &waiting.call)) else { return };
+        for ((waiting, event), landed) in group.into_iter().zip(landed) {
             let reply = waiting.call.reply(&landed);
-            if let Some((image, hold)) = waiting.event.filter(|_| reply.is_some()) {
+            if let Some((image, hold)) = event.filter(|_| reply.is_some()) {
                 self.stream.push(image, hold);
             }
             let _ = waiting.reply.send(reply);
@@ -105,12 +105,7 @@ mod tests {
     fn a_write_is_left_to_dynoxide_only_during_a_pause() {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("database").display().to_string();
-        let table = json!({
-            "TableName": "rows", "BillingMode": "PAY_PER_REQUEST",
-            "KeySchema": [{"AttributeName": "pk", "KeyType": "HASH"}],
-            "AttributeDefinitions": [{"AttributeName": "pk", "AttributeType": "S"}],
-        });
-        dynoxide::Database::new(&path).unwrap().create_table(serde_json::from_value(table).unwrap()).unwrap();
+        crate::database::create_test_table(&dynoxide::Database::new(&path).unwrap());
         let (ledger, _) = Ledger::open(folder.path().join("ledger")).unwrap();
         let group = Arc::new(GroupCommit::new(RowWriter::open(&path).unwrap(), &Arc::default(), &ledger));
         let worker = Worker::start("database").unwrap();

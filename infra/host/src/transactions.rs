@@ -40,24 +40,15 @@ impl CommittedTokens {
 #[cfg(test)]
 mod tests {
     use dynoxide::Database;
-    use serde_json::{from_value, json};
+    use serde_json::json;
 
     use super::*;
 
-    fn database() -> Database {
-        let database = Database::memory().unwrap();
-        let table = json!({
-            "TableName": "rows", "BillingMode": "PAY_PER_REQUEST",
-            "KeySchema": [{"AttributeName": "pk", "KeyType": "HASH"}],
-            "AttributeDefinitions": [{"AttributeName": "pk", "AttributeType": "S"}],
-        });
-        database.create_table(from_value(table).unwrap()).unwrap();
-        database
-    }
-
     #[test]
     fn only_a_transaction_that_committed_succeeds_again() {
-        let (database, committed) = (database(), CommittedTokens::new());
+        let database = Database::memory().unwrap();
+        crate::database::create_test_table(&database);
+        let committed = CommittedTokens::new();
         let create = |token| {
             let put = json!({"TableName": "rows", "Item": {"pk": {"S": "a"}}, "ConditionExpression": "attribute_not_exists(pk)"});
             let request = json!({"ClientRequestToken": token, "TransactItems": [{"Put": put}]}).to_string();

@@ -25,6 +25,7 @@ mod reply;
 mod request;
 mod settings;
 mod stack;
+pub mod sts;
 mod tenant;
 mod wait;
 

@@ -7,7 +7,7 @@ use std::{
 };
 
 use anyhow::{Result, ensure};
-use harness::{Authority, Dns, Launch, Receiver, Reply, Request, text};
+use harness::{Authority, Dns, Launch, Receiver, Reply, Request, sts, text};
 use serde_json::{Value, json};
 
 use super::{
@@ -118,16 +118,12 @@ impl Way {
 /// Stands for STS and SQS. The role lets in only that external id.
 fn answer_as_aws(request: &Request, external_id: Option<&str>) -> Reply {
     let form = String::from_utf8_lossy(&request.body);
-    let xml = |status, body: &str| Reply::status(status).body(format!("<Answer>{body}</Answer>"));
     if request.has("x-amz-target") {
         Reply::status(200).body("{}")
     } else if form.contains("GetCallerIdentity") {
-        xml(200, "<Arn>arn:aws:sts::000000000000:assumed-role/dev/bench</Arn>")
-    } else if external_id.is_some_and(|id| form.split('&').any(|field| field == format!("ExternalId={id}"))) {
-        let keys = "<AccessKeyId>K</AccessKeyId><SecretAccessKey>s</SecretAccessKey><SessionToken>t</SessionToken>";
-        xml(200, &format!("<Credentials>{keys}</Credentials>"))
+        sts::caller_in("000000000000")
     } else {
-        xml(403, "<Error><Code>AccessDenied</Code><Message>No entry</Message></Error>")
+        sts::assume_role(external_id.is_some_and(|id| form.split('&').any(|field| field == format!("ExternalId={id}"))))
     }
 }
 

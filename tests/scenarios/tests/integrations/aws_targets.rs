@@ -5,7 +5,7 @@ use std::{
     sync::{Arc, Mutex},
 };
 
-use harness::{Embedded, Endpoint, Launch, Receiver, Reply, Request, Settings, Tenant, eventually, text};
+use harness::{Embedded, Endpoint, Launch, Receiver, Reply, Request, Settings, Tenant, eventually, sts, text};
 use serde_json::{Value, json};
 
 const OPERATOR: &str = "000000000000";
@@ -75,9 +75,8 @@ impl World {
 impl Script {
     fn answer(&mut self, request: &Request) -> Reply {
         let form: HashMap<_, _> = form_urlencoded::parse(&request.body).into_owned().collect();
-        let xml = |status, body: &str| Reply::status(status).body(format!("<Answer>{body}</Answer>"));
         match form.get("Action").map(String::as_str) {
-            Some("GetCallerIdentity") => xml(200, &format!("<Arn>arn:aws:sts::{OPERATOR}:assumed-role/dev/ana</Arn>")),
+            Some("GetCallerIdentity") => sts::caller_in(OPERATOR),
             Some("AssumeRole") => {
                 let is_let_in = match (self.roles.get(&form["RoleArn"]), form.get("ExternalId")) {
                     (Some(Trust::NeverAnswers), _) => return Reply::hang(),
@@ -85,12 +84,7 @@ impl Script {
                     (Some(Trust::AnyExternalId), given) => given.is_some(),
                     (trust, _) => trust.is_some(),
                 };
-                let keys = "<AccessKeyId>ASSUMED</AccessKeyId><SecretAccessKey>s</SecretAccessKey><SessionToken>t</SessionToken>";
-                if is_let_in {
-                    xml(200, &format!("<Credentials>{keys}</Credentials>"))
-                } else {
-                    xml(403, "<Error><Code>AccessDenied</Code><Message>No entry</Message></Error>")
-                }
+                sts::assume_role(is_let_in)
             }
             _ if operation(request) == "DescribeEventBus" && request.json()["Name"] != BUS => {
                 Reply::status(400).body(r#"{"__type": "ResourceNotFoundException"}"#)

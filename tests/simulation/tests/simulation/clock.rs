@@ -107,3 +107,14 @@ fn an_expired_event_is_never_served_and_its_key_is_free_again() {
         assert!(second != first && posted == [first, second]);
     });
 }
+
+#[test]
+fn more_short_waits_than_a_message_has_receives_leave_no_dead_letter() {
+    simulate(&Setup::default(), async |world| {
+        let schedule = [60; 30];
+        world.add_endpoint("acme", Script::answering(&[503]), json!({"retry_schedule": schedule})).await;
+        publish(world, "acme", 0).await;
+        settle_and_check(world, 2 * HOUR).await;
+        assert_eq!(world.cloud.journal.lock().posts.len(), 1 + schedule.len());
+    });
+}

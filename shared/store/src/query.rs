@@ -23,6 +23,9 @@ const FIRST_CHARACTER: char = '!';
 const LAST_CHARACTER: char = '~';
 /// A list ends its page once the documents take more than this, so that large records cannot exhaust memory.
 const MAX_PAGE_BYTES: usize = 2 * 1024 * 1024;
+/// About this many keys fill the megabyte that one request reads. The embedded store loads as many rows as the limit
+/// allows before it cuts them to a megabyte, so a higher limit would load the same rows for page after page.
+const MOST_COUNTED_IN_A_REQUEST: usize = 10_000;
 
 /// Part of a list. It may be short, or empty, and still have a `next`.
 #[derive(Debug, Clone)]
@@ -210,7 +213,7 @@ impl Store {
     pub(crate) async fn count(&self, mut query: Query, most: usize) -> Result<usize> {
         let mut counted = 0;
         loop {
-            query.limit = most - counted;
+            query.limit = MOST_COUNTED_IN_A_REQUEST.min(most - counted);
             let mut request = self.query_request(&query, None);
             request["Select"] = "COUNT".into();
             let answer = self.send_query(request).await?;

@@ -1,3 +1,5 @@
+use std::time::Duration;
+
 use futures::future::join_all;
 use harness::{Receiver, eventually};
 use scenarios::{assert_ended, stack, tenant};
@@ -58,6 +60,8 @@ async fn a_resend_goes_ahead_of_the_backlog_and_is_sent_once() {
     stack().ingest().post("/v1/events/batch", json!({"events": events})).await.expect(202);
     let read_backlog = async || Some(endpoint.read("/backlog").await).filter(|it| it["size"].as_u64() > Some(70));
     eventually("a backlog of over 70", read_backlog).await;
+    // A sender may go by what it read up to three seconds ago. Until then, one that has not met the backlog can send at once.
+    tokio::time::sleep(Duration::from_secs(3)).await;
     let last = tenant.publish().await;
     let held = endpoint.delivery_when(&last, "held", |delivery| delivery["held"] == "backlog").await;
 
